@@ -1,0 +1,1 @@
+"""Records in, numbers out. No Django and no torch."""

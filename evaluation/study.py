@@ -1,0 +1,82 @@
+"""Everything that a report is computed from, in columns, so that a million labels stay cheap."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]  # equal numbers mean the same thing; their size and order mean nothing
+Values = NDArray[np.float64]
+
+UNKNOWN_RATER = -1
+
+
+@dataclass(frozen=True)
+class Replies:
+    """One row for each labelled bot turn. Several rows may share an item, and so its votes."""
+
+    item: Ids
+    bot: Ids  # a position in Study.bots
+    conversation: Ids
+    context: Ids  # equal where the messages before the reply are equal
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One row for each label. Answers are 1, 0, or NaN where the question was not asked."""
+
+    item: Ids
+    rater: Ids
+    sensible: Values
+    specific: Values
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """One row for each numeric answer to one question about a whole conversation."""
+
+    bot: Ids
+    conversation: Ids
+    rater: Ids
+    value: Values
+
+
+@dataclass(frozen=True)
+class MeasuredPerplexity:
+    """A model's total loss in nats, and the size of the replies, for each reference conversation."""
+
+    tokenizer: str  # equal where two models split text the same way
+    loss: list[float]
+    tokens: list[int]
+    words: list[int]
+    bytes: list[int]
+
+
+@dataclass(frozen=True)
+class StatedPerplexity:
+    """A figure that the researcher measured elsewhere."""
+
+    value: float
+    per: Literal["word", "token"]
+
+
+@dataclass(frozen=True)
+class BotFacts:
+    name: str
+    perplexity: MeasuredPerplexity | StatedPerplexity | None = None
+    chats: int = 0  # live chats in which the participant wrote
+    abandoned: int = 0  # those that the participant left early
+    failures: int = 0  # replies that never came, after every retry
+    cut_off: int = 0  # replies stopped by the token limit
+
+
+@dataclass(frozen=True)
+class Study:
+    slug: str
+    name: str
+    simulated: bool
+    bots: list[BotFacts]
+    replies: Replies
+    votes: Votes
+    ratings: dict[str, Ratings] = field(default_factory=dict)
