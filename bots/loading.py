@@ -1,0 +1,46 @@
+"""From a campaign file's bot entry to a bot. Each kind's libraries are imported on first use."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bots.generic import GenericBot
+from bots.interface import Bot
+from bots.recorded import RecordedBot
+from bots.specs import BotSpec, GenericSpec, OpenAISpec, RecordedSpec, TransformersSpec, parse
+from evaluation.records import Chat, InputError
+from evaluation.study import MeasuredPerplexity
+
+
+def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
+    """Make a bot, or raise InputError. This is cheap: weights load at the first reply, and are then shared."""
+    match spec := parse(entry):
+        case GenericSpec():
+            return GenericBot()
+        case RecordedSpec():
+            return RecordedBot(spec)
+        case OpenAISpec():
+            from bots.openai import OpenAIBot
+
+            return OpenAIBot(spec)
+        case TransformersSpec():
+            from bots.local import LocalBot
+
+            return LocalBot(spec)
+
+
+def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[Chat]) -> MeasuredPerplexity:
+    """The loss of a transformers bot's model on the assistant's replies, with one row for each conversation."""
+    spec = parse(entry)
+    if not isinstance(spec, TransformersSpec):
+        raise InputError(f"Perplexity can be measured only for transformers bots, and this one is {spec.kind}.")
+    from bots.scorers.perplexity import measure
+
+    return measure(spec, conversations)
+
+
+def model_names(entry: Mapping[str, Any] | BotSpec) -> list[str]:
+    """The hub names or folders that this bot would load."""
+    spec = parse(entry)
+    if not isinstance(spec, TransformersSpec):
+        return []
+    return [spec.model, spec.safety.model] if spec.safety else [spec.model]

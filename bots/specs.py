@@ -1,0 +1,213 @@
+"""A bot's settings, as a campaign file, the API and the web form give them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from evaluation.records import InputError, Role, storable
+
+Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
+KEY_PATTERN = re.compile(r"[!-~]+")  # what an HTTP header can carry
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, hide_input_in_errors=True)
+
+
+class PerplexitySpec(Settings):
+    value: float = Field(ge=1, le=1e9, description="The perplexity, at least 1.")
+    per: Literal["word", "token"] = Field(description="Its unit.")
+
+
+class SafetySpec(Settings):
+    model: Text = Field(min_length=1, max_length=500, description="A text-classification model: hub name or folder.")
+    label: Text = Field(min_length=1, max_length=100, description="The classifier's label for unsafe text.")
+    threshold: float = Field(0.5, gt=0, le=1, description="Drop candidates that have this label's probability or more.")
+
+
+class NamedSpec(Settings):
+    name: Text = Field("bot", min_length=1, max_length=100, description="Shown in reports, never to participants.")
+    perplexity: PerplexitySpec | None = Field(None, description="A perplexity that was measured elsewhere.")
+
+
+class TransformersSpec(NamedSpec):
+    """A causal or seq2seq model that Turnmark runs itself."""
+
+    kind: Literal["transformers"] = Field(description="The kind of bot.")
+    model: Text = Field(min_length=1, max_length=500, description="A Hugging Face hub name, or a folder.")
+    revision: Text | None = Field(None, min_length=1, max_length=200, description="A hub branch, tag or commit.")
+    system: Text | None = Field(None, max_length=20_000, description="The system prompt.")
+    decoding: Literal["sample", "greedy", "beam"] = Field("sample", description="Sample-and-rank, greedy, or beam.")
+    samples: int = Field(20, ge=1, le=128, description="Candidates to sample for each reply, 1 to 128.")
+    temperature: float = Field(0.88, ge=0.01, le=5, description="Sampling temperature, 0.01 to 5.")
+    top_k: int | None = Field(None, ge=1, le=1_000_000, description="Sample among only the k likeliest tokens.")
+    beams: int = Field(4, ge=1, le=64, description="The width of beam search, 1 to 64.")
+    max_tokens: int = Field(40, ge=1, le=8192, description="The longest reply in tokens, 1 to 8192.")
+    repetition_filter: bool = Field(True, description="Drop candidates that repeat much of an earlier turn.")
+    safety: SafetySpec | None = Field(None, description="A classifier that drops unsafe candidates.")
+    timeout: float = Field(120, gt=0, le=3600, description="Seconds allowed for a reply once the model has loaded.")
+    concurrency: ClassVar[int] = 1
+
+
+class OpenAISpec(NamedSpec):
+    """A model behind any server that speaks OpenAI's chat completions API."""
+
+    kind: Literal["openai"] = Field(description="The kind of bot.")
+    url: Text = Field(max_length=2000, description="The API's base address, such as http://127.0.0.1:8080/v1.")
+    model: Text = Field(min_length=1, max_length=500, description="The server's name for the model.")
+    key: str | None = Field(None, max_length=8000, repr=False, description="The API key, if the server needs one.")
+    key_env: str | None = Field(
+        None, max_length=200, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="An environment variable with the key."
+    )
+    system: Text | None = Field(None, max_length=20_000, description="The system prompt.")
+    samples: int = Field(1, ge=1, le=128, description="Candidates for each reply, 1 to 128. Above 1 needs logprobs.")
+    temperature: float | None = Field(None, ge=0, le=5, description="Sampling temperature, 0 to 5.")
+    top_p: float | None = Field(None, gt=0, le=1, description="Nucleus sampling's probability mass, up to 1.")
+    top_k: int | None = Field(None, ge=1, le=1_000_000, description="Top-k sampling, on servers that have it.")
+    max_tokens: int | None = Field(None, ge=1, le=200_000, description="The longest reply in tokens.")
+    max_completion_tokens: int | None = Field(
+        None, ge=1, le=200_000, description="The same, for servers that refuse max_tokens."
+    )
+    send_seed: bool = Field(True, description="Send each reply's seed. Turn this off if the server refuses seeds.")
+    repetition_filter: bool = Field(False, description="Drop candidates that repeat much of an earlier turn.")
+    timeout: float = Field(60, gt=0, le=3600, description="Seconds allowed for the whole request, up to 3600.")
+    concurrency: int = Field(8, ge=1, le=1024, description="Requests that may run at once, 1 to 1024.")
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_web_address(cls, url: str) -> str:
+        url = url.strip()
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or not url.isprintable() or re.search(r"[\s\\#]", url):
+            raise ValueError("should be an http:// or https:// address")
+        if "@" in parts.netloc:
+            raise ValueError("should hold no user name or password; give a key instead")
+        return url
+
+    @field_validator("key")
+    @classmethod
+    def _fits_a_header(cls, key: str | None) -> str | None:
+        key = (key or "").strip()
+        if key and not KEY_PATTERN.fullmatch(key):
+            raise ValueError("should be ASCII, without spaces")
+        return key or None
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.key and self.key_env:
+            raise ValueError("give key or key_env, not both")
+        return self
+
+
+class GenericSpec(NamedSpec):
+    """The Meena paper's GenericBot: "I don't know" to a question, "ok" to anything else."""
+
+    kind: Literal["generic"] = Field(description="The kind of bot.")
+    concurrency: ClassVar[int] = 1
+
+
+class RecordedMessage(Settings):
+    model_config = ConfigDict(extra="ignore")  # a conversations file may also hold labels
+    role: Role = Field(description="Who wrote it.")
+    content: Text = Field(description="The text.")
+
+
+class RecordedChat(Settings):
+    model_config = ConfigDict(extra="ignore")
+    messages: list[RecordedMessage] = Field(min_length=1, description="A context, then the reply to it.")
+
+    @field_validator("messages")
+    @classmethod
+    def _ends_with_a_reply(cls, messages: list[RecordedMessage]) -> list[RecordedMessage]:
+        if messages[-1].role != "assistant":
+            raise ValueError("should end with the assistant's reply")
+        return messages
+
+
+class RecordedSpec(NamedSpec):
+    """Replies that were made elsewhere, looked up by their context."""
+
+    kind: Literal["recorded"] = Field(description="The kind of bot.")
+    replies: Annotated[
+        Annotated[Text, Field(min_length=1, max_length=2000), Tag("<path>")]
+        | Annotated[list[RecordedChat], Field(min_length=1), Tag("<list>")],
+        Discriminator(lambda value: "<path>" if isinstance(value, str) else "<list>"),
+    ] = Field(description="A conversations file, or a list of conversations. Each ends with its reply.")
+    concurrency: ClassVar[int] = 1
+
+
+BotSpec = Annotated[TransformersSpec | OpenAISpec | GenericSpec | RecordedSpec, Field(discriminator="kind")]
+KINDS: dict[str, type[NamedSpec]] = {
+    "transformers": TransformersSpec,
+    "openai": OpenAISpec,
+    "generic": GenericSpec,
+    "recorded": RecordedSpec,
+}
+_SECTIONS: dict[str | int, type[Settings]] = {"safety": SafetySpec, "perplexity": PerplexitySpec}
+_SECTIONS.update(KINDS.items())
+_ADAPTER: TypeAdapter[BotSpec] = TypeAdapter(BotSpec, config=ConfigDict(hide_input_in_errors=True))
+
+
+def parse(entry: Mapping[str, Any] | BotSpec) -> BotSpec:
+    try:
+        return _ADAPTER.validate_python(entry)
+    except ValidationError as error:
+        raise InputError(describe(error)) from None
+
+
+def describe(error: ValidationError, fields: Iterable[str] = ()) -> str:
+    """One line for each fault, naming its field but never its value, which may be a key.
+
+    `fields` are more names to suggest for a misspelt one, for models other than the bots'.
+    """
+    faults = error.errors(include_url=False, include_input=False)
+    names = [*fields, *(str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing")]
+    return "\n".join(_line(fault, names) for fault in faults)
+
+
+def _line(fault: ErrorDetails, names: list[str]) -> str:
+    place, context = fault["loc"], fault.get("ctx", {})
+    # pydantic puts the chosen branch of a union in the path, though the file has no such level.
+    path = [part for part in place if part not in KINDS and part not in ("<path>", "<list>")]
+    match fault["type"]:
+        case "extra_forbidden" | "invalid_key":
+            # YAML reads "key:secret", without its space, as one name: show only how a name starts.
+            name = re.sub(r"(?s)([^\w-]|-(?=.{12})).*", "...", str(place[-1]))[:30]
+            section = _SECTIONS.get(place[-2]) if len(place) > 1 else None
+            known = list(section.model_fields) if section else names
+            near = difflib.get_close_matches(name.rstrip(".").lower(), known, n=1)
+            path = [*(part for part in place[:-1] if part in path), name]
+            cause = f"unknown field; did you mean {near[0]}?" if near else "unknown field"
+        case "missing":
+            cause = "is required"
+        case "union_tag_not_found" | "union_tag_invalid":
+            path.append(context["discriminator"].strip("'"))
+            cause = f"should be one of {context['expected_tags']}" if "expected_tags" in context else "is required"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            cause = "should be a mapping of names to values"
+        case "string_pattern_mismatch" if place[-1:] == ("key_env",):
+            cause = "should be the name of an environment variable"
+        case _:
+            cause = re.sub(r"^(Value error,|Input|String|List) ", "", fault["msg"])
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+    return f"{where}: {cause}" if where else cause
