@@ -1,0 +1,42 @@
+"""Every pair of bots on one target, corrected for the number of pairs."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from evaluation.intervals import difference_interval
+from evaluation.variance import Means
+
+CORRECTION = "Holm's method, over the pairs of bots on each target"
+
+
+def compare(target: str, means: Means, names: list[str]) -> list[dict[str, Any]]:
+    """Each difference is a minus b, with a listed first."""
+    pairs = list(combinations(np.flatnonzero(np.isfinite(means.value)).tolist(), 2))
+    results = [difference_interval(means, a, b) for a, b in pairs]
+    corrected = iter(holm([p for _, p in results if p is not None]))
+    return [
+        {
+            "a": names[a],
+            "b": names[b],
+            "target": target,
+            "difference": difference,
+            "p": None if p is None else _six_digits(next(corrected)),
+            "p_raw": None if p is None else _six_digits(p),
+            "paired": bool(means.layout.paired[a, b]),
+        }
+        for (a, b), (difference, p) in zip(pairs, results, strict=True)
+    ]
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Of m values in rising order, the i-th becomes the largest (m - j + 1) p_j over j <= i (Holm 1979)."""
+    order = np.argsort(p_values)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1).tolist()
+
+
+def _six_digits(p: float) -> float:
+    return float(f"{p:.6g}")

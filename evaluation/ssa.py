@@ -1,0 +1,87 @@
+"""Sensibleness, specificity and their average (Adiwardana et al. 2020, arXiv 2001.09977).
+
+Each vote is gated, each reply takes the majority per question, and a bot's score is the mean over its replies.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluation.design import Design
+from evaluation.study import Ids, Values, Votes
+from evaluation.variance import Layout, Means, bot_means, estimate_means, renumber, totals
+
+TARGETS = ("sensibleness", "specificity", "ssa")
+MAX_UNDECIDED = 0.01  # the share of a bot's replies whose majority may hang on missing answers
+
+
+@dataclass(frozen=True)
+class Scores:
+    means: dict[str, Means]
+    specific: Values  # for each vote, gated; NaN where it is missing or no bot's specificity rests on it
+    specific_missing: Ids  # for each bot, labels that say "sensible" and lack the answer that others have
+
+
+def score(design: Design) -> Scores:
+    layout, votes = design.layout, design.votes
+    specific = gate(votes)
+    answers = specific[design.vote]
+    missing = np.isnan(answers)
+    asked = not np.isnan(votes.specific).all()
+    scored = asked & _has_specificity(layout, votes.sensible[design.vote], answers)
+
+    first = _majorities(layout, votes.sensible[design.vote])
+    second = _majorities(layout, np.where(missing, 0.5, answers))  # half a vote each way is an abstention
+    both = (first[0] + second[0]) / 2, (first[1] + second[1]) / 2
+    means = {
+        target: estimate_means(layout, scores, pulls, is_share=True)
+        for target, (scores, pulls) in zip(TARGETS, (first, second, both), strict=True)
+    }
+    for target in ("specificity", "ssa"):
+        means[target] = replace(means[target], value=np.where(scored, means[target].value, np.nan))
+
+    answer_bot = layout.bot[layout.row]
+    used = np.zeros(len(specific), dtype=bool)
+    used[design.vote[scored[answer_bot]]] = True
+    gaps = np.bincount(answer_bot[missing & asked], minlength=layout.bots)
+    return Scores(means, np.where(used, specific, np.nan), gaps)
+
+
+def gate(votes: Votes) -> Values:
+    """A reply that is not sensible is not specific, whether or not the rater was asked."""
+    return np.where(votes.sensible == 0, 0.0, votes.specific)
+
+
+def majority(yes: Values, votes: Ids) -> Values:
+    """1 or 0, and 0.5 for a tie."""
+    return (np.sign(2 * yes - votes) + 1) / 2
+
+
+def vote_rule(fewest: int, most: int, any_even: bool) -> str:
+    if most == 1:
+        return "one rater's vote"
+    count = str(most) if fewest == most else f"{fewest} to {most}"
+    return f"majority of {count} raters" + (", a tie counting half" if any_even else "")
+
+
+def _majorities(layout: Layout, answers: Values) -> tuple[Values, Values]:
+    """Each reply's majority, and each vote's pull: the majority, less what it would be without that vote."""
+    yes = totals(layout.row, answers, len(layout.bot))
+    scores = majority(yes, layout.answers)
+    pulls = scores[layout.row] - majority(yes[layout.row] - answers, layout.answers[layout.row] - 1)
+    # The usual pull depends on the bot and on the number of votes. Only what departs from it is the rater's own.
+    alike = renumber(layout.answers * layout.bots + layout.bot)[layout.row]
+    return scores, pulls - (np.bincount(alike, pulls) / np.bincount(alike))[alike]
+
+
+def _has_specificity(layout: Layout, sensible: Values, specific: Values) -> NDArray[np.bool_]:
+    """Whether each bot's missing answers are too few to matter.
+
+    Only a "sensible" label can lack one, so scoring the complete labels alone would drag specificity down.
+    """
+    rows, missing = len(layout.bot), np.isnan(specific)
+    yes, gaps = totals(layout.row, np.nan_to_num(specific), rows), np.bincount(layout.row[missing], minlength=rows)
+    undecided = majority(yes, layout.answers) != majority(yes + gaps, layout.answers)
+    answered = np.bincount(layout.bot[layout.row[~missing & (sensible == 1)]], minlength=layout.bots) > 0
+    return bot_means(layout, undecided.astype(np.float64)) <= np.where(answered, MAX_UNDECIDED, 0)
