@@ -1,0 +1,96 @@
+"""The rules for labels and ratings, the same in every format."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from evaluation.formats import values
+from evaluation.formats.faults import shown
+from evaluation.records import Answers, InputError, Label, gated, storable
+
+SSA = ("sensible", "specific")
+DETAILS = ("source", "seconds", "instructions")
+_KNOWN = frozenset(("rater", *SSA, *DETAILS))
+
+
+def parse_label(item: object) -> Label:
+    label = _parse(item)
+    if "specific" in label.answers and "sensible" not in label.answers:
+        raise InputError("'specific' is answered but 'sensible' is not")
+    for question, answer in label.answers.items():
+        label.answers[question] = values.yes_or_no(answer, question) if question in SSA else _further(answer)
+    label.answers = gated(label.answers)
+    return label
+
+
+def parse_rating(item: object) -> Label:
+    rating = _parse(item)
+    for question, answer in rating.answers.items():
+        if question in SSA:
+            raise InputError(f"'{question}' is asked about one reply, not a whole conversation; move or rename it")
+        rating.answers[question] = values.number(answer, question)
+    return rating
+
+
+def one_per_rater(labels: Iterable[tuple[int, Label]], places: str) -> list[Label]:
+    """Drop repeats of a rater's answers, and refuse a change of them. Each label comes with its place."""
+    kept = []
+    first: dict[str, tuple[int, Label]] = {}
+    for place, label in labels:
+        if label.rater in first:
+            earlier_place, earlier = first[label.rater]
+            if _meaning(earlier.answers) != _meaning(label.answers):
+                raise InputError(
+                    f"rater {shown(label.rater)} gives different answers in {places} {earlier_place} and {place}; "
+                    "keep one of them"
+                )
+            continue
+        if label.rater is not None:
+            first[label.rater] = place, label
+        kept.append(label)
+    return kept
+
+
+def _meaning(answers: Answers) -> Answers:
+    return {**answers, "specific": False} if answers.get("sensible") is False else answers
+
+
+def _parse(item: object) -> Label:
+    if not isinstance(item, dict):
+        raise InputError(f"expected an object with a rater and answers, not {shown(item)}")
+    given: dict[str, Any] = {}
+    for key, value in item.items():
+        if values.missing(value):
+            continue
+        field = key if key in _KNOWN else _field(key)
+        if field in given:
+            raise InputError(f"{shown(field)} is given twice")
+        given[field] = value
+    label = Label(values.name(given.pop("rater", None), "rater"), given)
+    if "source" in given and (source := given.pop("source")) in ("simulation", "model"):
+        label.source = source
+    if "seconds" in given:
+        label.seconds = float(values.number(given.pop("seconds"), "seconds"))
+        if label.seconds < 0:
+            raise InputError("'seconds' is negative")
+    if "instructions" in given:
+        label.instructions = values.name(given.pop("instructions"), "instructions")
+    if not given:
+        raise InputError("no question is answered; add the answer, or remove the label")
+    return label
+
+
+def _field(key: object) -> str:
+    field = values.name(str(key).strip(), "a question's name")
+    if field is None:
+        raise InputError("an answer has no question's name")
+    return field.lower() if field.lower() in _KNOWN else field
+
+
+def _further(answer: object) -> bool | int | float | str:
+    """An answer to a further question. What a table's cell could not hold exactly is kept as JSON text."""
+    if isinstance(answer, str):
+        return storable(answer)
+    if isinstance(answer, int | float) and abs(answer) < values.EXACT:
+        return answer
+    return json.dumps(values.free_form(answer), ensure_ascii=False)

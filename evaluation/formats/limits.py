@@ -1,0 +1,10 @@
+"""The most that a file may hold. Each limit is far above real use, and keeps a broken file from filling memory."""
+
+RECORD_CHARACTERS = 16_000_000  # one conversation, or one row of a table
+NESTING = 50
+NAME_CHARACTERS = 200  # conversation ids, raters, questions and instruction versions
+BOT_CHARACTERS = 100
+COLUMNS = 1_000
+ROWS = 10_000_000
+HEADER_LINES = 50  # a table's header is among this many first lines
+UNPACKED_BYTES = 500_000_000  # a whole workbook, or one Parquet row group

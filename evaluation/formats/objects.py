@@ -1,0 +1,127 @@
+"""Conversations to and from JSON objects."""
+
+from collections.abc import Callable
+from typing import Any
+
+from evaluation.formats import limits, values
+from evaluation.formats.faults import shown
+from evaluation.formats.labels import one_per_rater, parse_label, parse_rating
+from evaluation.records import Conversation, InputError, Label, Message, Role, storable
+
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+_TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+def parse_conversation(item: object, line: int) -> Conversation:
+    if not isinstance(item, dict):
+        raise InputError(f"a conversation must be an object with 'messages', not {shown(item)}")
+    fields, extra = _split(item, ("id", "bot", "messages", "ratings"))
+    messages = fields.get("messages")
+    if not isinstance(messages, list) or not messages:
+        raise InputError("a conversation needs 'messages', a list of one or more objects with 'role' and 'content'")
+    return Conversation(
+        messages=_each(messages, parse_message, "message"),
+        id=values.name(fields.get("id"), "id"),
+        bot=values.name(fields.get("bot"), "bot", limits.BOT_CHARACTERS),
+        ratings=_labels(fields.get("ratings"), parse_rating, "rating"),
+        extra=extra,
+        line=line,
+    )
+
+
+def parse_message(item: object) -> Message:
+    if not isinstance(item, dict):
+        raise InputError(f"expected an object with 'role' and 'content', not {shown(item)}")
+    fields, extra = _split(item, ("role", "content", "labels"))
+    given = fields.get("role")
+    role = _ROLES.get(given.strip().lower()) if isinstance(given, str) else None
+    if role is None:
+        raise InputError(f"'role' must be system, developer, user or assistant, not {shown(given)}")
+    labels = _labels(fields.get("labels"), parse_label, "label")
+    if labels and role != "assistant":
+        raise InputError(f"only assistant messages have labels, and this is a {role} message")
+    return Message(role, storable(_content(fields.get("content"), extra)), labels, extra)
+
+
+def as_object(conversation: Conversation) -> dict[str, Any]:
+    item: dict[str, Any] = {}
+    if conversation.id is not None:
+        item["id"] = conversation.id
+    if conversation.bot is not None:
+        item["bot"] = conversation.bot
+    item["messages"] = [_message_object(message) for message in conversation.messages]
+    if conversation.ratings:
+        item["ratings"] = [_label_object(rating) for rating in conversation.ratings]
+    return item | conversation.extra
+
+
+def _split(item: dict[Any, Any], known: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part the known keys, in any letter case, from the others."""
+    fields, extra = {}, {}
+    for key, value in item.items():
+        field = key if key in known else str(key).strip().lower()
+        if key in known or (field in known and field not in item and field not in fields):
+            fields[field] = value
+        else:
+            extra[key] = value
+    return fields, values.free_form(extra) if extra else extra
+
+
+def _each(items: list[Any], parse: Callable[[object], Any], noun: str) -> list[Any]:
+    parsed = []
+    for number, item in enumerate(items, 1):
+        try:
+            parsed.append(parse(item))
+        except InputError as error:
+            raise InputError(f"{noun} {number}: {error}") from None
+    return parsed
+
+
+def _labels(items: object, parse: Callable[[object], Label], noun: str) -> list[Label]:
+    if values.missing(items):
+        return []
+    if not isinstance(items, list):
+        raise InputError(f"'{noun}s' must be a list, not {shown(items)}")
+    return one_per_rater(enumerate(_each(items, parse, noun), 1), f"{noun}s")
+
+
+def _content(content: object, extra: dict[str, Any]) -> str:
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "\n".join(_each(content, _part, "part"))
+    if content is None and isinstance(extra.get("refusal"), str):
+        return extra["refusal"]  # what the user saw
+    if content is None and (extra.get("tool_calls") or extra.get("function_call")):
+        raise InputError("a tool call has no text to show; remove tool calls and their results")
+    raise InputError(f"'content' must be text, not {shown(content)}")
+
+
+def _part(part: object) -> str:
+    if isinstance(part, str):
+        return part
+    kind = part.get("type", "text") if isinstance(part, dict) else part
+    if isinstance(part, dict) and kind in (*_TEXT_PARTS, "refusal"):
+        text = part.get("refusal" if kind == "refusal" else "text")
+        if isinstance(text, str):
+            return text
+        raise InputError(f"'text' must be text, not {shown(text)}")
+    raise InputError(f"only text can be read, not {shown(kind)}")
+
+
+def _message_object(message: Message) -> dict[str, Any]:
+    item = {"role": message.role, "content": message.content, **message.extra}
+    if message.labels:
+        item["labels"] = [_label_object(label) for label in message.labels]
+    return item
+
+
+def _label_object(label: Label) -> dict[str, Any]:
+    item: dict[str, Any] = {"rater": label.rater, **label.answers, "source": label.source}
+    if label.rater is None:
+        del item["rater"]
+    if label.seconds is not None:
+        item["seconds"] = label.seconds
+    if label.instructions is not None:
+        item["instructions"] = label.instructions
+    return item
