@@ -52,7 +52,7 @@ def _loss_per(losses: list[float], sizes: list[int], scale: Callable[[float], fl
     if size.sum() <= 0 or not np.isfinite(loss).all():
         return None
     ratio, share = math.fsum(loss) / size.sum(), size / size.sum()
-    t = critical_t(np.count_nonzero(size), 1 / math.fsum(share**2) - 1)
+    t = critical_t(int(np.count_nonzero(size)), 1 / math.fsum(share**2) - 1)
     if math.isnan(t):
         return estimate(scale(ratio))
     margin = t * math.sqrt(math.fsum(((loss - ratio * size) / size.sum()) ** 2 / (1 - share)))

@@ -97,16 +97,14 @@ class Means:
     is_share: bool  # between 0 and 1
 
     def variance(self, a: int, b: int | None = None) -> float:
-        """V of bot a's mean, or of a's minus b's. Exactly 0 where all that is left is rounding error."""
+        """V of bot a's mean, or of a's minus b's. Exactly 0 where clusters differ by no more than rounding error."""
         clusters, raters = self.of_clusters, self.of_raters
         if b is None:
-            variance = clusters[a, a] + max(0, raters[a, a])
-            noise = (1e-12 * self.value[a]) ** 2
+            first, second, noise = clusters[a, a], raters[a, a], 1e-24 * self.value[a] ** 2
         else:
-            variance = clusters[a, a] + clusters[b, b] - 2 * clusters[a, b]
-            variance += max(0, raters[a, a] + raters[b, b] - 2 * raters[a, b])
+            first, second = (term[a, a] + term[b, b] - 2 * term[a, b] for term in (clusters, raters))
             noise = 1e-12 * (clusters[a, a] + clusters[b, b]) + 1e-24 * (self.value[a] ** 2 + self.value[b] ** 2)
-        return float(variance) if variance > noise else 0.0
+        return float(first + max(0, second)) if first > noise else 0.0
 
 
 def bot_means(layout: Layout, scores: Values) -> Values:
