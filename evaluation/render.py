@@ -1,0 +1,100 @@
+"""The report for a terminal, and its scores for a paper."""
+
+import textwrap
+import unicodedata
+from itertools import groupby
+
+from rich.cells import cell_len
+
+from evaluation.report import Report
+from evaluation.tables import SIMULATED, Cell, Table, printable, report_tables, summary
+
+NOTE_WIDTH = 100
+_LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: "{" + char + "}" for char in "[]*-"},  # else they join the \\ before them, or each other
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    "−": "$-$",
+    "–": "--",
+}
+_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"  # in TeX's default fonts
+
+
+def as_text(report: Report) -> str:
+    """Plain text with no control codes. Write it as it is: it is not markup."""
+    head = [printable(report["campaign"]["name"]), *([SIMULATED] if report["simulated"] else []), summary(report)]
+    return "\n\n".join(["\n".join(head), *map(_text_table, report_tables(report))]) + "\n"
+
+
+def as_latex(report: Report) -> str:
+    """The scores, and any ratings, as booktabs tables."""
+    tables = [table for table in report_tables(report) if table.key.startswith(("scores", "rating-"))]
+    head = [r"% Needs \usepackage{booktabs}.", *([f"% {SIMULATED}"] if report["simulated"] else [])]
+    body = [_latex_table(table, report["campaign"]["name"]) for table in tables]
+    return "\n".join([*head, f"% {summary(report)}", *body]) + "\n"
+
+
+def _text_table(table: Table) -> str:
+    lines = [[printable(column) for column in table.columns]]
+    lines += [[printable(f"{c.text} ({c.detail})" if c.detail else c.text) for c in row] for row in table.rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    grid = [
+        "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)).rstrip()
+        for line in lines
+    ]
+    notes = [textwrap.fill(printable(note), NOTE_WIDTH) for note in table.notes]
+    return "\n".join([printable(table.title), *grid, *notes])
+
+
+def _latex_table(table: Table, campaign: str) -> str:
+    return "\n".join(
+        [
+            r"\begin{table}[htbp]",
+            r"\centering",
+            r"\caption{" + _escape(" ".join([f"{campaign}: {table.title}.", *table.notes])) + "}",
+            r"\begin{tabular}{lr" + "c" * (len(table.columns) - 2) + "}",
+            r"\toprule",
+            " & ".join(map(_escape, table.columns)) + r" \\",
+            r"\midrule",
+            *map(_latex_row, table.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _latex_row(row: list[Cell]) -> str:
+    """Intervals go on a line of their own, which keeps the table narrow."""
+    values = " & ".join(_escape(cell.text) for cell in row)
+    if not any(cell.detail for cell in row):
+        return values + r" \\"
+    details = " & ".join(r"{\scriptsize " + _escape(cell.detail) + "}" if cell.detail else "" for cell in row)
+    return values + " \\\\[-2pt]\n" + details + r" \\[2pt]"
+
+
+def _escape(text: str) -> str:
+    """pdfLaTeX stops at characters that it has no glyph for, so it gets their code points; Unicode engines get them."""
+    parts = []
+    for settable, chars in groupby(printable(text), _in_default_fonts):
+        run = "".join(chars)
+        if settable:
+            parts.append("".join(_LATEX.get(char, char) for char in run))
+        else:
+            codes = " ".join(f"U+{ord(char):04X}" for char in run)
+            parts.append(rf"{{\ifdefined\Umathchar {run}\else({codes})\fi}}")
+    return "".join(parts)
+
+
+def _in_default_fonts(char: str) -> bool:
+    parts = unicodedata.normalize("NFD", char)
+    accented = ord(char) < 0x180 and parts[0].isascii() and all(mark in _ACCENTS for mark in parts[1:])
+    return accented or char in _LATEX or char in "ßæÆøØœŒłŁ—‘’“”"
