@@ -13,6 +13,7 @@ class Candidate:
     score: float | None = None  # the tokens' mean log-probability; None if a server gives none
     finished: bool = True  # False if the token limit stopped it
     dropped: Literal["repetition", "safety"] | None = None  # the filter that flagged it
+    thinking: str | None = None
 
 
 @dataclass(slots=True)

@@ -84,6 +84,7 @@ class OpenAISpec(NamedSpec):
     max_completion_tokens: int | None = Field(
         None, ge=1, le=200_000, description="The same, for servers that refuse max_tokens."
     )
+    alternate_roles: bool = Field(False, description="For servers that insist on user and assistant in turn.")
     send_seed: bool = Field(True, description="Send each reply's seed. Turn this off if the server refuses seeds.")
     repetition_filter: bool = Field(False, description="Drop candidates that repeat much of an earlier turn.")
     timeout: float = Field(60, gt=0, le=3600, description="Seconds allowed for the whole request, up to 3600.")

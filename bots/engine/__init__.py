@@ -1,0 +1,1 @@
+"""Prompts, decoding, filters and ranking. Importing the package itself does not import torch."""

@@ -1,0 +1,86 @@
+"""A causal or seq2seq language model behind one small interface."""
+
+import inspect
+import threading
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, Cache
+from transformers.modeling_outputs import BaseModelOutput
+
+from bots.engine import weights
+from bots.engine.layouts import EncodedTranscript, Layout, Template, Transcript
+from bots.engine.sources import Source
+from bots.engine.vocabulary import Vocabulary
+from bots.interface import BotError
+
+
+class LanguageModel:
+    def __init__(self, source: Source) -> None:
+        self.network, tokenizer = weights.read(
+            source, lambda config: AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        )
+        self.revision = source.revision
+        self.device: torch.device = self.network.device
+        self.precision = str(self.network.dtype).removeprefix("torch.")
+        self.seq2seq: bool = self.network.config.is_encoder_decoder
+        self.window = weights.window(self.network.config, tokenizer)
+        self.vocabulary = Vocabulary(tokenizer)
+        self.layout = self._layout()
+
+        arguments = inspect.signature(self.network.forward).parameters
+        self._trims_logits = "logits_to_keep" in arguments
+        # The name differs between architectures, and between versions of transformers.
+        self._cache_name = next((name for name in ("cache", "past_key_values") if name in arguments), None)
+        # Some position encodings change their buffers as they run. Held for one pass, so that threads take turns.
+        self._running = threading.Lock()
+
+    def _layout(self) -> Layout:
+        tokenizer = self.vocabulary.tokenizer
+        # Of the model's generation settings, only token ids are read: the rest would change the sampling.
+        listed = self.network.generation_config.eos_token_id
+        ends = [tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])]
+        stops = [id for id in ends if id is not None]
+        if tokenizer.chat_template:
+            return Template(self.vocabulary, stops, self.seq2seq)
+        return (EncodedTranscript if self.seq2seq else Transcript)(self.vocabulary, stops)
+
+    def room_for_prompt(self, reply_tokens: int) -> int:
+        """A causal model's prompt shares the window with the reply, but may always have half."""
+        return self.window if self.seq2seq else self.window - min(reply_tokens, self.window // 2)
+
+    @torch.inference_mode()
+    def begin(self, prompt: list[int]) -> tuple[list[int], torch.Tensor | None]:
+        """The tokens that a reply continues, and the encoder's states [1, prompt, width] if there is an encoder."""
+        if not self.seq2seq:
+            return prompt, None
+        with self._running:
+            encoded = self.network.get_encoder()(input_ids=torch.tensor([prompt], device=self.device))
+        settings = self.network.generation_config
+        start = settings.bos_token_id if settings.decoder_start_token_id is None else settings.decoder_start_token_id
+        return [start, *(id for id in self.vocabulary.head if id != start)], encoded.last_hidden_state
+
+    @torch.inference_mode()
+    def forward(
+        self, ids: torch.Tensor, encoded: torch.Tensor | None, cache: Any = None, last: int = 1, remember: bool = True
+    ) -> tuple[torch.Tensor, Any]:
+        """Log-probabilities [rows, last, vocabulary] of the token after each of the last ids, and the new cache.
+
+        The cache is None for an architecture that has no standard one.
+        """
+        options: dict[str, Any] = {"use_cache": remember and self._cache_name is not None}
+        if self._cache_name:
+            options[self._cache_name] = cache
+        if self._trims_logits:
+            options["logits_to_keep"] = last
+        if encoded is None:
+            options["input_ids"] = ids
+        else:
+            options["decoder_input_ids"] = ids
+            options["encoder_outputs"] = BaseModelOutput(last_hidden_state=encoded.expand(len(ids), -1, -1))
+        with self._running:
+            result = self.network(**options, return_dict=True)
+        logprobs = result.logits[:, -last:].float().log_softmax(-1)
+        if logprobs.amax().isnan():
+            raise BotError("The model's output is not a number. Its weights may be damaged.")
+        return logprobs, next((value for value in result.values() if isinstance(value, Cache)), None)

@@ -1,0 +1,73 @@
+"""Finding a model's files, in a folder or on the hub, and naming their exact version."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import errors, hf_hub_download
+
+from bots.interface import BotError
+
+WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
+MODEL_FILES = {".safetensors", ".json", ".txt", ".model", ".spm", ".jinja"}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    revision: str  # a hub commit, or a folder's fingerprint
+    on_hub: bool
+
+
+def locate(name: str, revision: str | None) -> Source:
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return _in_folder(folder.resolve(), revision)
+    try:
+        return _on_hub(name, revision)
+    except BotError:
+        raise
+    except errors.GatedRepoError:
+        raise BotError(f"The model {name} is gated. Accept its terms on the hub, and set HF_TOKEN.") from None
+    except errors.RevisionNotFoundError:
+        raise BotError(f"The model {name} has no revision {revision}.") from None
+    except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
+        raise BotError(f"The model {name} was not found, as a folder or on the hub.") from None
+    except Exception as error:  # the hub's client passes on the errors of whichever library did the transfer
+        raise BotError(f"The model {name} could not be downloaded ({type(error).__name__}).", retry=True) from error
+
+
+def _in_folder(folder: Path, revision: str | None) -> Source:
+    if not (folder / "config.json").is_file():
+        raise BotError(f"The folder {folder} holds no model: it has no config.json.")
+    if not (folder / WEIGHTS).is_file() and not (folder / INDEX).is_file():
+        raise BotError(f"The folder {folder} has no safetensors weights, and no other format is loaded.")
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.suffix in MODEL_FILES and path.is_file():
+            with path.open("rb") as stream:
+                digest.update(path.name.encode() + hashlib.file_digest(stream, "sha256").digest())
+    fingerprint = f"sha256:{digest.hexdigest()[:32]}"
+    if revision not in (None, fingerprint):
+        raise BotError(f"The folder {folder} is at revision {fingerprint}, not {revision}.")
+    return Source(str(folder), fingerprint, on_hub=False)
+
+
+def _on_hub(name: str, revision: str | None) -> Source:
+    """Also downloads the weights, so that a slow download does not hold up the loading of other models."""
+    commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name  # snapshots/COMMIT/config.json
+    missing: Exception | None = None
+    for file in (WEIGHTS, INDEX):
+        try:
+            path = Path(hf_hub_download(name, file, revision=commit))
+        except errors.EntryNotFoundError as error:
+            missing = error
+            continue
+        if file == INDEX:
+            for shard in sorted(set(json.loads(path.read_bytes())["weight_map"].values())):
+                hf_hub_download(name, shard, revision=commit)
+        return Source(name, commit, on_hub=True)
+    if isinstance(missing, errors.LocalEntryNotFoundError):  # the hub is out of reach, so the files may yet exist
+        raise missing
+    raise BotError(f"The model {name} has no safetensors weights, and no other format is loaded.")

@@ -1,0 +1,54 @@
+"""A model's loss on reference replies, each given its context and with its end token (Adiwardana et al. 2020)."""
+
+import math
+
+import torch
+
+from bots.engine import weights
+from bots.engine.failures import explained
+from bots.engine.fitting import fit
+from bots.engine.model import LanguageModel
+from bots.interface import BotError
+from bots.specs import TransformersSpec
+from bots.turns import prepared
+from evaluation.records import Chat
+from evaluation.study import MeasuredPerplexity
+
+TOKENS_A_PASS = 128  # bounds the [tokens, vocabulary] table of log-probabilities
+
+
+def measure(spec: TransformersSpec, conversations: list[Chat]) -> MeasuredPerplexity:
+    model = weights.shared(LanguageModel, spec.model, spec.revision)
+    result = MeasuredPerplexity(model.vocabulary.fingerprint, loss=[], tokens=[], words=[], bytes=[])
+    with explained(f"The model {spec.model} failed"):
+        for conversation in conversations:
+            chat = prepared(conversation, spec.system)
+            replies = {at: chat[at]["content"] for at in _reply_places(chat)}
+            targets = {at: model.layout.target(text) for at, text in replies.items()}
+            result.loss.append(math.fsum(_loss(model, chat[:at], target) for at, target in targets.items()))
+            result.tokens.append(sum(len(target) for target in targets.values()))
+            result.words.append(sum(len(text.split()) for text in replies.values()))
+            result.bytes.append(sum(len(text.encode()) for text in replies.values()))
+    if not math.isfinite(sum(result.loss)):
+        raise BotError(f"The model {spec.model} gives a reference reply no chance at all, so it has no perplexity.")
+    return result
+
+
+def _reply_places(chat: Chat) -> list[int]:
+    """An assistant's message that opens the conversation is a greeting, and replies to nothing."""
+    turns = [at for at, message in enumerate(chat) if message["role"] != "system"]
+    return [at for at in turns[1:] if chat[at]["role"] == "assistant"]
+
+
+def _loss(model: LanguageModel, context: Chat, target: list[int]) -> float:
+    """In nats. The window slides over a reply that is too long for it, so that every token is scored once."""
+    prompt, _ = fit(context, model.layout.scoring_prompt, model.room_for_prompt(len(target)))
+    start, encoded = model.begin(prompt)
+    stride = min(TOKENS_A_PASS, model.window // 2)
+    loss = 0.0
+    for at in range(0, len(target), stride):
+        part = target[at : at + stride]
+        seen = (start + target[: at + len(part) - 1])[-model.window :]
+        logprobs, _ = model.forward(torch.tensor([seen], device=model.device), encoded, last=len(part), remember=False)
+        loss -= float(logprobs[0].gather(1, torch.tensor(part, device=model.device)[:, None]).double().sum())
+    return loss
