@@ -20,6 +20,17 @@ def in_file(name: str) -> Iterator[None]:
         raise InputError(storable(f"{name}{joint} {error}")) from None
 
 
+@contextmanager
+def unpacking(kind: str) -> Iterator[None]:
+    """Libraries for binary formats raise nearly any exception on a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"it is damaged, or is not {kind}: {shown(str(error))}") from error
+
+
 def shown(value: object) -> str:
     """A value as a message quotes it: short, and on one line."""
     if isinstance(value, dict | list):

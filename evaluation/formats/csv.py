@@ -1,0 +1,106 @@
+"""The label table as CSV or TSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from typing import BinaryIO
+
+from evaluation.formats import limits, text
+from evaluation.formats.faults import LineError
+from evaluation.formats.table import columns, guard
+from evaluation.formats.table.cells import SheetCells
+from evaluation.formats.table.flatten import flatten
+from evaluation.formats.table.rows import read_table
+from evaluation.records import Conversation
+
+_SEPARATORS = ",;\t|"
+_NEEDS_QUOTES = re.compile('[",;\t\r\n]')  # whichever separator a spreadsheet assumes, the cell stays whole
+_BITS: dict[object, str] = {True: "1", False: "0", None: ""}
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS + 1))
+
+
+def read(stream: BinaryIO) -> Iterator[Conversation]:
+    lines = text.lines(stream, limits.RECORD_CHARACTERS + 1, newline="")
+    top = list(islice(_short(lines), limits.HEADER_LINES))
+    separator, spaced = _dialect(top)
+    return read_table(_rows(chain(top, lines), separator, spaced), SheetCells(decimal_comma=separator == ";"))
+
+
+def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:
+    # Not csv.writer, which would scan and quote the same long context again for every label.
+    further = columns.further(questions)
+    yield (",".join(map(_text, columns.header(further))) + "\r\n").encode()
+    for bot, name, turn, context, reply, labels in flatten(conversations):
+        start = f"{_name(bot)},{_name(name)},{turn or ''},{_text(context)},{_text(reply or '')},".encode()
+        for label in labels:
+            get = label.answers.get
+            others = "".join([_answer(get(question)) + "," for question in further]) if further else ""
+            seconds = "" if label.seconds is None else label.seconds
+            yield (
+                start
+                + f"{_name(label.rater)},{_BITS[get('sensible')]},{_BITS[get('specific')]},{others}"
+                f"{label.source},{seconds},{_name(label.instructions)}\r\n".encode()
+            )
+
+
+def _short(lines: Iterator[str]) -> Iterator[str]:
+    """Stop looking ahead once a row's worth of text is held."""
+    held = 0
+    while held <= limits.RECORD_CHARACTERS and (line := next(lines, "")):
+        held += len(line)
+        yield line
+
+
+def _dialect(top: list[str]) -> tuple[str, bool]:
+    """The separator that makes a header of one of these lines, and whether spaces follow it there."""
+
+    def likeness(choice: tuple[str, str]) -> int:
+        line, separator = choice
+        return columns.likeness([cell.strip().strip('"') for cell in line.split(separator, limits.COLUMNS)])
+
+    line, separator = max(((line, each) for line in top or [""] for each in _SEPARATORS), key=likeness)
+    return separator, line.count(separator + " ") == line.count(separator)
+
+
+def _rows(lines: Iterator[str], separator: str, spaced: bool) -> Iterator[columns.Line]:
+    start, size = 1, 0
+
+    def measured() -> Iterator[str]:
+        nonlocal size
+        for line in lines:
+            size += len(line)
+            if size > limits.RECORD_CHARACTERS:
+                raise LineError(start, f"the row is over {limits.RECORD_CHARACTERS:,} characters; is a quote unclosed?")
+            yield line
+
+    reader = csv.reader(measured(), delimiter=separator, skipinitialspace=spaced, strict=True)
+    try:
+        for row in reader:
+            yield start, row
+            start, size = reader.line_num + 1, 0
+    except csv.Error:
+        raise LineError(
+            start, 'a cell that starts with a quote must end with one, and any quote inside it be doubled ("")'
+        ) from None
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+
+
+def _text(value: str) -> str:
+    return _quoted(guard.guarded(value, guard.text_at_risk))
+
+
+@lru_cache(maxsize=4096)
+def _name(value: str | None) -> str:
+    return "" if value is None else _quoted(guard.guarded(value, guard.name_at_risk))
+
+
+def _answer(value: object) -> str:
+    if isinstance(value, str):
+        return _quoted(guard.guarded(value, guard.answer_at_risk))
+    return _BITS[value] if isinstance(value, bool | None) else str(value)

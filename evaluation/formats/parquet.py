@@ -1,0 +1,134 @@
+"""The label table as Parquet."""
+
+import io
+import json
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evaluation.formats import limits
+from evaluation.formats.faults import unpacking
+from evaluation.formats.table import columns
+from evaluation.formats.table.cells import TypedCells
+from evaluation.formats.table.flatten import Rows, flatten
+from evaluation.formats.table.rows import read_table
+from evaluation.records import Conversation, InputError
+
+_GROUP_LABELS = 20_000
+_GROUP_CHARACTERS = 16_000_000
+_MIXED = {b"turnmark": b"json"}  # marks a column of both numbers and text, held as JSON
+_PLACE_TYPES = (pa.string(), pa.string(), pa.int32(), pa.string(), pa.string())
+
+# A row group's usual columns, and each further question's answers, whose type is not yet known.
+_Group = tuple[list[Any], list[list[Any]]]
+
+
+def read(stream: BinaryIO) -> Iterator[Conversation]:
+    return read_table(enumerate(_rows(stream), 1), TypedCells())
+
+
+def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:
+    further = columns.further(questions)
+    groups = (_group(turns, further) for turns in _batches(flatten(conversations)))
+    if not further:
+        yield from _file(groups, {})
+        return
+    # A column has one type, which only the last answer settles, so the groups wait on disk until then.
+    kinds: dict[str, set[type]] = {question: set() for question in further}
+    with tempfile.TemporaryFile() as spool:
+        count = 0
+        for group in groups:
+            for seen, answers in zip(kinds.values(), group[1], strict=True):
+                seen.update(map(type, answers))
+            pickle.dump(group, spool)
+            count += 1
+        spool.seek(0)
+        yield from _file((pickle.load(spool) for _ in range(count)), kinds)
+
+
+def _rows(stream: BinaryIO) -> Iterator[Sequence[object]]:
+    with unpacking("a Parquet file"):
+        file = pq.ParquetFile(stream, pre_buffer=False)
+        if file.metadata.num_rows > limits.ROWS:
+            raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
+        for group in range(file.num_row_groups):
+            if file.metadata.row_group(group).total_byte_size > limits.UNPACKED_BYTES:
+                raise InputError(
+                    f"a row group unpacks to more than {limits.UNPACKED_BYTES:,} bytes; write smaller ones"
+                )
+        yield file.schema_arrow.names
+        for batch in file.iter_batches(batch_size=256, use_threads=False):
+            yield from zip(*map(_cells, batch.schema, batch.columns), strict=True)
+
+
+def _cells(field: Any, column: Any) -> list[object]:
+    if pa.types.is_binary(field.type):  # some writers do not mark their text as text
+        column = column.cast(pa.string())
+    cells = column.to_pylist()
+    if (field.metadata or {}).items() >= _MIXED.items():
+        return [cell and json.loads(cell) for cell in cells]
+    if pa.types.is_nested(field.type):
+        return [None if cell is None else json.dumps(cell, ensure_ascii=False, default=str) for cell in cells]
+    return cells
+
+
+def _batches(turns: Iterator[Rows]) -> Iterator[list[Rows]]:
+    batch: list[Rows] = []
+    labels = characters = 0
+    for turn in turns:
+        batch.append(turn)
+        labels += len(turn[5])
+        characters += len(turn[5]) * (len(turn[3]) + len(turn[4] or ""))
+        if labels >= _GROUP_LABELS or characters >= _GROUP_CHARACTERS:
+            yield batch
+            batch, labels, characters = [], 0, 0
+    if batch:
+        yield batch
+
+
+def _group(turns: list[Rows], further: list[str]) -> _Group:
+    labels = [label for turn in turns for label in turn[5]]
+    owners = pa.array([number for number, turn in enumerate(turns) for _ in turn[5]], pa.int32())
+    usual = [
+        *(pa.array([turn[place] for turn in turns], kind).take(owners) for place, kind in enumerate(_PLACE_TYPES)),
+        pa.array([label.rater for label in labels], pa.string()),
+        pa.array([label.answers.get("sensible") for label in labels], pa.bool_()).cast(pa.int8()),
+        pa.array([label.answers.get("specific") for label in labels], pa.bool_()).cast(pa.int8()),
+        pa.array([label.source for label in labels], pa.string()),
+        pa.array([label.seconds for label in labels], pa.float64()),
+        pa.array([label.instructions for label in labels], pa.string()),
+    ]
+    return usual, [[label.answers.get(question) for label in labels] for question in further]
+
+
+def _table(group: _Group, kinds: dict[str, set[type]]) -> Any:
+    usual, answers = group
+    further = [_answers(column, seen) for column, seen in zip(answers, kinds.values(), strict=True)]
+    arrays = [*usual[:-3], *(array for array, _ in further), *usual[-3:]]
+    notes = [*[None] * len(usual[:-3]), *(note for _, note in further), *[None] * 3]
+    fields = zip(columns.header(list(kinds)), arrays, notes, strict=True)
+    return pa.table(arrays, schema=pa.schema(pa.field(name, array.type, metadata=note) for name, array, note in fields))
+
+
+def _answers(answers: list[Any], kinds: set[type]) -> tuple[Any, dict[bytes, bytes] | None]:
+    if str not in kinds:
+        numbers = [int(answer) if isinstance(answer, bool) else answer for answer in answers]
+        return pa.array(numbers, pa.float64() if float in kinds else pa.int64()), None
+    if kinds.isdisjoint((bool, int, float)):
+        return pa.array(answers, pa.string()), None
+    return pa.array([None if answer is None else json.dumps(answer) for answer in answers], pa.string()), _MIXED
+
+
+def _file(groups: Iterator[_Group], kinds: dict[str, set[type]]) -> Iterator[bytes]:
+    sink = io.BytesIO()  # emptied after each group: the writer counts its own position
+    with pq.ParquetWriter(sink, _table(_group([], list(kinds)), kinds).schema, write_statistics=False) as writer:
+        for group in groups:
+            writer.write_table(_table(group, kinds))
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()

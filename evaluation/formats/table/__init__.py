@@ -1,0 +1,1 @@
+"""The label table, one row per label, apart from the kind of file that holds it."""

@@ -1,0 +1,23 @@
+"""Grouping more records than memory holds."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import TypeVar
+
+Key = TypeVar("Key")
+Record = TypeVar("Record")
+
+
+def gather(records: Iterable[tuple[Key, Record]]) -> Iterator[tuple[Key, list[Record]]]:
+    """Yield each key once, with all its records, in order of first appearance. Keys are compared by their repr."""
+    # With no name, SQLite keeps a private file, which it deletes on closing. A caller may resume us on any thread.
+    with closing(sqlite3.connect("", check_same_thread=False)) as database:
+        database.execute("CREATE TABLE records (key TEXT, data BLOB)")
+        database.executemany("INSERT INTO records VALUES (?, ?)", ((repr(r[0]), pickle.dumps(r)) for r in records))
+        database.execute("CREATE INDEX by_key ON records (key)")
+        for (key,) in database.execute("SELECT key FROM records GROUP BY key ORDER BY min(rowid)"):
+            found = database.execute("SELECT data FROM records WHERE key = ? ORDER BY rowid", (key,))
+            group = [pickle.loads(data) for (data,) in found]
+            yield group[0][0], [record for _, record in group]

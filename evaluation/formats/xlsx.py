@@ -1,0 +1,78 @@
+"""The label table as an Excel workbook."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any, BinaryIO
+
+import openpyxl
+
+from evaluation.formats import limits
+from evaluation.formats.faults import LineError, shown, unpacking
+from evaluation.formats.table import columns
+from evaluation.formats.table.cells import SheetCells
+from evaluation.formats.table.rows import read_table
+from evaluation.records import Conversation, InputError
+
+_LAST_ROW = 1_048_576  # Excel's own limit
+
+
+def read(stream: BinaryIO) -> Iterator[Conversation]:
+    return read_table(_lines(stream), SheetCells())
+
+
+def _lines(stream: BinaryIO) -> Iterator[columns.Line]:
+    with unpacking("an Excel workbook"):
+        with zipfile.ZipFile(stream) as archive:
+            if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
+                raise InputError(f"it unpacks to more than {limits.UNPACKED_BYTES:,} bytes; save it as CSV")
+        with closing(openpyxl.load_workbook(stream, read_only=True, keep_links=False)) as book:
+            sheet = _label_sheet(book.worksheets)
+            results = _results(stream, sheet.title)
+            width = 0
+            for line, row in _rows(sheet):
+                if any(cell.data_type == "f" for cell in row):
+                    saved = next(cells for number, cells in results if number == line)
+                    row = tuple(map(_result, row, saved))
+                values = [_value(cell, line) for cell in row]
+                width = max(width, len(values))  # a workbook leaves out a row's last empty cells
+                yield line, values + [None] * (width - len(values)) if values else values
+
+
+def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    sheet.reset_dimensions()  # some programs state them wrongly, and rows beyond them would be dropped
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        if line > _LAST_ROW:
+            raise LineError(line, f"a sheet has at most {_LAST_ROW:,} rows")
+        yield line, row
+
+
+def _label_sheet(sheets: list[Any]) -> Any:
+    tables = [
+        sheet
+        for sheet in sheets
+        if any(columns.is_header([cell.value for cell in row]) for _, row in islice(_rows(sheet), limits.HEADER_LINES))
+    ]
+    if len(tables) > 1:
+        names = " and ".join(shown(sheet.title) for sheet in tables[:2])
+        raise InputError(f"sheets {names} both hold labels; put them on one sheet, or each in a file of its own")
+    return (tables or sheets)[0]
+
+
+def _results(stream: BinaryIO, title: str) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    """The same rows, with formulas' saved results. The workbook is opened again only if it has a formula."""
+    with closing(openpyxl.load_workbook(stream, read_only=True, keep_links=False, data_only=True)) as book:
+        yield from _rows(book[title])
+
+
+def _result(cell: Any, saved: Any) -> Any:
+    # A script that writes the reply "=)" makes a formula of it, with no result: the text is all there is.
+    return cell if saved.value is None and saved.data_type == "n" else saved
+
+
+def _value(cell: Any, line: int) -> object:
+    if cell.data_type == "e" and cell.value != "#N/A":
+        raise LineError(line, f"cell {cell.coordinate} holds the error {cell.value}; type its value again as text")
+    # Excel writes a carriage return as _x000D_, which openpyxl leaves as it is.
+    return cell.value.replace("_x000D_", "\r") if isinstance(cell.value, str) else cell.value
