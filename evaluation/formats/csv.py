@@ -32,7 +32,7 @@ def read(stream: BinaryIO) -> Iterator[Conversation]:
 def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:
     # Not csv.writer, which would scan and quote the same long context again for every label.
     further = columns.further(questions)
-    yield (",".join(map(_text, columns.header(further))) + "\r\n").encode()
+    yield (",".join(map(_quoted, columns.header(further))) + "\r\n").encode()
     for bot, name, turn, context, reply, labels in flatten(conversations):
         start = f"{_name(bot)},{_name(name)},{turn or ''},{_text(context)},{_text(reply or '')},".encode()
         for label in labels:

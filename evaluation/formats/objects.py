@@ -94,6 +94,8 @@ def _content(content: object, extra: dict[str, Any]) -> str:
         return extra["refusal"]  # what the user saw
     if content is None and (extra.get("tool_calls") or extra.get("function_call")):
         raise InputError("a tool call has no text to show; remove tool calls and their results")
+    if content is None:
+        raise InputError("'content' is missing or null; for an empty message write \"\"")
     raise InputError(f"'content' must be text, not {shown(content)}")
 
 

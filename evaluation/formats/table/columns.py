@@ -16,7 +16,7 @@ PLACE = ("bot", "conversation", "turn", "context", "reply")
 KNOWN = (*PLACE, "rater", *SSA, *DETAILS)
 REQUIRED = ("bot", "context", "reply", "sensible")
 ROW_NAMES = ("", "Unnamed: 0", "...1", "__index_level_0__")  # what R and pandas call their row numbers
-_PREFIX = "answer:"  # marks a question whose name would be taken for another column's
+_PREFIX = "answer:"  # marks a question whose name would be taken for another column's, or for a formula
 
 
 def further(questions: Sequence[str]) -> list[str]:
@@ -64,15 +64,14 @@ def find_header(lines: Iterator[Line]) -> list[str]:
 
 def _column(cell: object) -> str:
     name = "" if cell is None else str(cell).lstrip("\ufeff").strip()
-    if guard.is_guarded(name, guard.text_at_risk):
-        return name[1:]
     return name.lower() if name.lower() in KNOWN else name
 
 
 def _clashes(name: str) -> bool:
     while name.startswith(_PREFIX):
         name = name.removeprefix(_PREFIX)
-    return name.lower() in PLACE or (name != "" and name in ROW_NAMES) or name.startswith("\ufeff")
+    taken = name.lower() in PLACE or (name != "" and name in ROW_NAMES)
+    return taken or name.startswith("\ufeff") or guard.text_at_risk(name)
 
 
 def _check(line: int, names: list[str], above: list[Line]) -> None:

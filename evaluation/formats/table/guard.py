@@ -11,7 +11,7 @@ from collections.abc import Callable
 from evaluation.formats.values import NUMBER
 
 AtRisk = Callable[[str], bool]
-NO_VALUE = frozenset(("NA", "#N/A", "<NA>", "NaN", "nan"))  # as R, Excel and pandas write it
+NO_VALUE = frozenset(("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan"))  # from R, people, Excel and pandas
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
