@@ -46,7 +46,7 @@ def mean_interval(means: Means, bot: int) -> Estimate | None:
     t = critical_t(units, means.layout.df[bot])
     margin = t * math.sqrt(means.variance(bot))
     if margin > 0 and means.is_share:
-        margin /= value * (1 - value)
+        margin = t * _jackknife_logit(means, bot) if means.by_rater else margin / (value * (1 - value))
         return estimate(value, expit(logit(value) - margin), expit(logit(value) + margin))
     if margin > 0:
         return estimate(value, value - margin, value + margin)
@@ -54,6 +54,18 @@ def mean_interval(means: Means, bot: int) -> Estimate | None:
         unseen = t**2 / (units + t**2)
         return estimate(value, value - unseen * value, value + unseen * (1 - value))
     return estimate(value)
+
+
+def _jackknife_logit(means: Means, bot: int) -> float:
+    """The standard error of logit p, as sqrt(sum (1 - h_c) (logit p without cluster c - logit p)^2).
+
+    Near 0 or 1 a few raters give most of the rare answers, and sqrt(V) / (p (1 - p)) then comes out too small.
+    """
+    own = means.layout.clusters.bot == bot
+    value, rest = means.value[bot], 1 - means.layout.cluster_share[own]
+    edge = 0.25 / means.layout.rows[bot]  # half the smallest step of SSA; keeps the logit finite
+    without = (value - means.residuals[own] / rest).clip(edge, 1 - edge)
+    return math.sqrt((rest * (logit(without) - logit(value)) ** 2).sum())
 
 
 def difference_interval(means: Means, a: int, b: int) -> tuple[Estimate | None, float | None]:

@@ -35,7 +35,7 @@ def score(design: Design) -> Scores:
     second = _majorities(layout, np.where(missing, 0.5, answers))  # half a vote each way is an abstention
     both = (first[0] + second[0]) / 2, (first[1] + second[1]) / 2
     means = {
-        target: estimate_means(layout, scores, pulls, is_share=True)
+        target: estimate_means(layout, scores, pulls, is_share=True, by_rater=design.protocol == "interactive")
         for target, (scores, pulls) in zip(TARGETS, (first, second, both), strict=True)
     }
     for target in ("specificity", "ssa"):

@@ -92,9 +92,11 @@ class Means:
 
     layout: Layout
     value: Values
+    residuals: Values  # U, for each of the layout's clusters
     of_clusters: Values  # [bots, bots]
     of_raters: Values  # [bots, bots]
     is_share: bool  # between 0 and 1
+    by_rater: bool  # the clusters are raters
 
     def variance(self, a: int, b: int | None = None) -> float:
         """V of bot a's mean, or of a's minus b's. Exactly 0 where clusters differ by no more than rounding error."""
@@ -111,15 +113,16 @@ def bot_means(layout: Layout, scores: Values) -> Values:
     return totals(layout.bot, scores, layout.bots) / np.where(layout.rows > 0, layout.rows, np.nan)
 
 
-def estimate_means(layout: Layout, scores: Values, pulls: Values, is_share: bool) -> Means:
+def estimate_means(layout: Layout, scores: Values, pulls: Values, is_share: bool, by_rater: bool = False) -> Means:
     """`scores` has x for each row, and `pulls` has d for each answer, centred on 0 within each bot."""
     value = bot_means(layout, scores)
     size = layout.rows[layout.bot]
-    residuals = (scores - value[layout.bot]) / size
+    residuals = layout.clusters.sums((scores - value[layout.bot]) / size)
     pulls = (pulls / size[layout.row])[layout.known]
-    of_clusters = layout.clusters.products(_unshrunk(layout.clusters.sums(residuals), layout.cluster_share))
+    of_clusters = layout.clusters.products(_unshrunk(residuals, layout.cluster_share))
     of_raters = layout.raters.products(_unshrunk(layout.raters.sums(pulls), layout.rater_share))
-    return Means(layout, value, of_clusters, of_raters - layout.cells.products(layout.cells.sums(pulls)), is_share)
+    of_raters -= layout.cells.products(layout.cells.sums(pulls))
+    return Means(layout, value, residuals, of_clusters, of_raters, is_share, by_rater)
 
 
 def _unshrunk(sums: Values, share: Values) -> Values:
