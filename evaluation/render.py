@@ -60,6 +60,7 @@ def _latex_table(table: Table, campaign: str) -> str:
             r"\begin{table}[htbp]",
             r"\centering",
             r"\caption{" + _escape(" ".join([f"{campaign}: {table.title}.", *table.notes])) + "}",
+            r"\smallskip",
             r"\begin{tabular}{lr" + "c" * (len(table.columns) - 2) + "}",
             r"\toprule",
             " & ".join(map(_escape, table.columns)) + r" \\",

@@ -140,7 +140,9 @@ def _scores(report: Report) -> Table:
     if rows and "ssa" not in targets and not gaps:
         notes.append('No label answers "specific", so there is no specificity or SSA.')
     if _lacks_interval(rows):
-        notes.append(f"An interval needs at least {MIN_UNITS} contexts or chats, spread over two raters or more.")
+        notes.append(
+            f"An interval needs at least {MIN_UNITS} contexts or chats, spread evenly over two raters or more."
+        )
     return Table("scores", "Scores", ["Bot", "Turns", *(TITLES[target] for target in targets)], rows, notes)
 
 
