@@ -24,7 +24,8 @@ class Vocabulary:
         }
         spellings = {id: tokenizer.convert_ids_to_tokens(id) for id in self.controls}
         self._unspoken = {id for id in special if spellings[id] not in (thinking.OPEN, thinking.CLOSE)}
-        choices = "|".join(re.escape(_folded(text)) for text in spellings.values() if text and len(text) > 1)
+        folded = [_folded(text or "")[0] for text in spellings.values()]
+        choices = "|".join(re.escape(text) for text in folded if len(text) > 1)
         self._control_start = re.compile(f"(?={choices or '(?!)'})")
 
         # What the tokenizer puts around a text, such as a start token.
@@ -35,7 +36,8 @@ class Vocabulary:
 
     def escape(self, text: str) -> str:
         """Put a break inside anything that would be read as a control token."""
-        cuts = [match.start() + 1 for match in self._control_start.finditer(_folded(text))]
+        folded, places = _folded(text)
+        cuts = [places[match.start()] + 1 for match in self._control_start.finditer(folded)]
         return BREAK.join(text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True))
 
     def encode(self, text: str) -> list[int]:
@@ -61,6 +63,7 @@ class Vocabulary:
         ]
 
 
-def _folded(text: str) -> str:
-    """Look-alikes such as full-width brackets made plain, as some tokenizers do, with every position kept."""
-    return text if text.isascii() else "".join(unicodedata.normalize("NFKC", letter)[0] for letter in text)
+def _folded(text: str) -> tuple[str, list[int]]:
+    """The text as some tokenizers see it, look-alikes made plain and unprintables gone, and each letter's place."""
+    places = [at for at, letter in enumerate(text) if letter.isprintable()]
+    return "".join(unicodedata.normalize("NFKC", text[at])[0] for at in places), places
