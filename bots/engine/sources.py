@@ -31,10 +31,13 @@ def locate(name: str, revision: str | None) -> Source:
     except errors.GatedRepoError:
         raise BotError(f"The model {name} is gated. Accept its terms on the hub, and set HF_TOKEN.") from None
     except errors.RevisionNotFoundError:
-        raise BotError(f"The model {name} has no revision {revision}.") from None
+        raise BotError(f"The model {name} has no revision {revision or 'main'}.") from None
     except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError):
         raise BotError(f"The model {name} was not found, as a folder or on the hub.") from None
     except Exception as error:  # the hub's client passes on the errors of whichever library did the transfer
+        cause = error.__cause__ or error
+        if isinstance(cause, errors.HfHubHTTPError) and (status := cause.response.status_code) in (401, 403, 404):
+            raise BotError(f"The model {name} was not found on the hub, or is not open (HTTP {status}).") from None
         raise BotError(f"The model {name} could not be downloaded ({type(error).__name__}).", retry=True) from error
 
 
