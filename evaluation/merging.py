@@ -1,0 +1,32 @@
+"""Joining two files' accounts of one conversation, as when each rater hands in a file."""
+
+from dataclasses import replace
+from itertools import zip_longest
+
+from evaluation.records import Conversation, InputError, Label, Message
+
+
+def merged(old: Conversation, new: Conversation) -> Conversation:
+    """Both sets of labels on the longer of the two texts. Raises InputError where they contradict each other."""
+    pairs = zip_longest(old.messages, new.messages)
+    messages = [_message(*pair, number) if all(pair) else pair[0] or pair[1] for number, pair in enumerate(pairs, 1)]
+    ratings = _labels(old.ratings, new.ratings, "it")
+    return replace(new, messages=messages, ratings=ratings, extra=new.extra | old.extra)
+
+
+def _message(old: Message, new: Message, number: int) -> Message:
+    if (old.role, old.content) != (new.role, new.content):
+        raise InputError(f"message {number} is different there")
+    return replace(old, labels=_labels(old.labels, new.labels, f"message {number}"), extra=new.extra | old.extra)
+
+
+def _labels(old: list[Label], new: list[Label], about: str) -> list[Label]:
+    known = {label.rater: label for label in old if label.rater is not None}
+    for label in new:
+        if label.rater is None:
+            continue
+        first = known.get(label.rater, label)
+        if any(first.answers.get(question, answer) != answer for question, answer in label.answers.items()):
+            raise InputError(f"the rater {label.rater!r} answered differently about {about} there")
+        known[label.rater] = replace(first, answers=label.answers | first.answers)
+    return [*known.values(), *(label for label in old + new if label.rater is None)]

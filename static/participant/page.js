@@ -1,0 +1,201 @@
+// The participant's page: it shows one state, and posts one step.
+
+import { Refusal, call, memory, watch } from "./connection.js";
+import { $, showDone, showNotice, showProgress, showScreen, showTrouble, showWork } from "./view.js";
+
+const ID_PARAMETERS = ["participant", "PROLIFIC_PID", "participantId"];
+const CONNECTION_LOST = "We can't reach the site, and will keep trying. Keep this page open: your answer is not lost.";
+
+const campaign = $("study").dataset.campaign;
+const query = new URLSearchParams(location.search);
+const givenId = ID_PARAMETERS.map((name) => query.get(name)).find(Boolean);
+const saved = memory(`turnmark:${campaign}:${givenId ?? ""}`);
+
+let state; // the server's latest
+let question = "sensible";
+let correcting = null; // the last answer, while it is being changed
+let busy = false;
+let stopWatching = null;
+
+const randomId = (bytes) => Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (n) => n.toString(16).padStart(2, "0")).join("");
+const isChat = () => state.progress?.min !== undefined;
+const request = (path, body) => call(path, body, saved.get("token"), (lost) => showTrouble(lost ? CONNECTION_LOST : null));
+
+function render() {
+  if (state.progress) showProgress(state.progress);
+  if (correcting) {
+    const caption = `Your last answer was: ${describe(correcting.answers)}.`;
+    return showWork({ ...correcting, step: "label", question, caption, keep: true, back: question === "specific" });
+  }
+  if (state.step === "done") return showDone(state);
+  if (state.step === "unavailable") return showNotice("There is no work for you just now", state.message);
+  if (!saved.get("instructed")) return showScreen("instructions");
+  if (state.reason) return showNotice("One moment", state.message);
+  const isNewChat = isChat() && state.turns.length === 1;
+  showWork({
+    ...state,
+    question,
+    caption: isNewChat ? "A new chat. Say anything you like." : null,
+    back: state.step !== "wait" && (question === "specific" || state.can_correct),
+    skip: state.step !== "wait",
+    finish: state.can_finish,
+  });
+}
+
+function describe({ sensible, specific }) {
+  return sensible ? `makes sense, ${specific ? "specific" : "not specific"}` : "makes no sense";
+}
+
+function accept(next) {
+  if (next.step !== state?.step) {
+    stopWatching?.();
+    stopWatching = null;
+  }
+  const isSame = JSON.stringify(next) === JSON.stringify(state);
+  state = next;
+  if (!stopWatching && (state.step === "wait" || state.step === "unavailable")) {
+    const pace = { useSocket: !state.reason, seconds: state.step === "wait" ? 1 : 10 };
+    stopWatching = watch(saved.get("token"), () => request("state").catch(refused), accept, pace);
+  }
+  if (!isSame) render();
+}
+
+function refused(error) {
+  if (!(error instanceof Refusal)) throw error;
+  if (error.status === 401) {
+    saved.set("token", null);
+    stopWatching?.();
+    showScreen("consent");
+  } else {
+    showTrouble(error.message);
+  }
+}
+
+// A step is remembered until the server has answered it, so that even a reload doesn't lose it.
+async function send(path, body) {
+  if (busy) return false;
+  busy = true;
+  saved.set("unsent", body && { path, body });
+  let next, refusal;
+  try {
+    next = await request(path, body);
+  } catch (error) {
+    refusal = error;
+    if (error.status !== 401) next = await request("state").catch(() => null);
+  }
+  saved.set("unsent", null);
+  busy = false;
+  question = "sensible";
+  correcting = null;
+  if (next) {
+    accept(next);
+    render();
+  }
+  if (refusal) refused(refusal);
+  return !refusal;
+}
+
+async function join() {
+  if (!saved.get("secret")) {
+    saved.set("id", givenId ?? `anonymous-${randomId(6)}`);
+    saved.set("secret", query.get("SESSION_ID") || randomId(16));
+  }
+  try {
+    const joined = await request("join", { campaign, participant: saved.get("id"), secret: saved.get("secret"), consent: true });
+    saved.set("token", joined.token);
+    accept(joined.state);
+    render();
+  } catch (error) {
+    refused(error);
+  }
+}
+
+function answer(yes) {
+  if (busy) return;
+  if (question === "sensible" && yes) {
+    question = "specific";
+    return render();
+  }
+  send("labels", { turn: (correcting ?? state).ask, answers: { sensible: question === "specific", specific: yes } });
+}
+
+async function goBack() {
+  if (busy) return;
+  if (question === "sensible") {
+    busy = true;
+    correcting = await request("last-answer").catch(refused);
+    busy = false;
+  }
+  question = "sensible";
+  render();
+}
+
+function keepAnswer() {
+  correcting = null;
+  question = "sensible";
+  render();
+}
+
+function skip() {
+  const isShort = isChat() && state.progress.labelled < state.progress.min;
+  if (isShort && !confirm("Leave this chat? It won't count as one of your chats.")) return;
+  send("skip", { turn: state.turns.at(-1).id });
+}
+
+async function write(event) {
+  event.preventDefault();
+  const text = $("message").value.trim();
+  if (!text || busy || state.step !== "write") return;
+  $("message").value = "";
+  showWork({ step: "wait", turns: [...state.turns, { id: "unsent", speaker: "user", text }] });
+  if (!(await send("messages", { after: state.turns.at(-1).id, text }))) $("message").value = text;
+}
+
+function shortcut(event) {
+  if ($("work").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("textarea") || $("question").hidden) return;
+  const button = $({ y: "yes", n: "no", b: "back", s: "skip", escape: "keep" }[event.key.toLowerCase()]);
+  if (button && !button.hidden) {
+    event.preventDefault();
+    button.click();
+  }
+}
+
+$("agree").onclick = join;
+$("start").onclick = () => {
+  saved.set("instructed", true);
+  render();
+};
+$("help").onclick = () => showScreen("instructions");
+$("yes").onclick = () => answer(true);
+$("no").onclick = () => answer(false);
+$("back").onclick = $("done-back").onclick = goBack;
+$("keep").onclick = keepAnswer;
+$("skip").onclick = skip;
+$("finish").onclick = () => send("finish", {});
+$("composer").onsubmit = write;
+$("message").onkeydown = (event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) write(event);
+};
+$("copy").onclick = async () => {
+  getSelection().selectAllChildren($("code"));
+  await (navigator.clipboard?.writeText(state.code) ?? document.execCommand("copy"));
+  $("copy").textContent = "Copied";
+};
+$("feedback").onsubmit = async (event) => {
+  event.preventDefault();
+  if (await send("comment", { text: $("comment").value })) $("thanks").textContent = "Sent. Thank you.";
+};
+addEventListener("keydown", shortcut);
+
+const resumeToken = new URLSearchParams(location.hash.slice(1)).get("resume");
+if (resumeToken) {
+  saved.set("token", resumeToken);
+  history.replaceState(null, "", location.pathname + location.search);
+}
+if (saved.get("token")) {
+  const { path = "state", body } = saved.get("unsent") ?? {};
+  send(path, body);
+} else {
+  showScreen("consent");
+}

@@ -1,0 +1,1 @@
+"""Writes: the only code that opens a transaction, queues a task or publishes an event."""

@@ -1,0 +1,124 @@
+"""Making a campaign from its definition, or from another campaign."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from bots.specs import BotSpec
+from evaluation import records
+from evaluation.records import InputError
+from webapp import reach
+from webapp.actions.campaigns import set_status
+from webapp.actions.hidden import building, check_slug_is_free, reveal
+from webapp.actions.jobs import order_perplexity
+from webapp.actions.static_replies import order_replies
+from webapp.actions.storing import offer, store
+from webapp.actions.writing import ConflictError, batches, writing
+from webapp.definition import Definition, Rows, replies_in
+from webapp.models import Bot, Campaign, Conversation, Item
+from webapp.queries.records import as_records
+from webapp.spec import CampaignSpec, validated
+
+PREVIEW_ITEMS = 10
+PREVIEW_TIME = timedelta(hours=2)
+
+
+def create_campaign(owner: User, definition: Definition) -> Campaign:
+    spec = definition.spec
+    check_slug_is_free(spec.slug)
+    bots = [configured(Bot(by_operator=entry.name in definition.operator_bots), entry) for entry in spec.bots]
+    with building(owner, name=spec.name or spec.slug, kind=spec.kind, stored_rules=spec.rules()) as campaign:
+        with writing(campaign.pk):
+            for purpose, rows in definition.data.items():
+                campaign.data_files.create(purpose=purpose, conversations=rows)
+            for bot in bots:
+                bot.campaign = campaign
+                bot.save()
+                order_perplexity(bot)
+        if contexts := definition.data.get("contexts"):
+            order_replies(campaign, bots, contexts)
+            campaign.size = len(bots) * len(contexts)
+        elif chats := definition.data.get("conversations"):
+            campaign.size = _offer_recorded(campaign, chats)
+        reveal(campaign, spec.slug, Campaign.Status.DRAFT)
+    return campaign
+
+
+def configured(bot: Bot, entry: BotSpec) -> Bot:
+    if not bot.by_operator:
+        try:
+            reach.confined(entry.model_dump())
+        except InputError as error:
+            raise InputError(f"{entry.name}: {error}") from None
+    bot.name = entry.name
+    bot.spec = entry.model_dump(exclude={"key", "key_env", "replies", "perplexity"})
+    bot.stated_perplexity = entry.model_dump()["perplexity"]
+    bot.set_key(getattr(entry, "key", None))
+    return bot
+
+
+def _offer_recorded(campaign: Campaign, chats: Rows) -> int:
+    size = 0
+    for batch in batches(chats):
+        conversations = [
+            records.Conversation([records.Message(**message) for message in chat["messages"]], chat["id"], chat["bot"])
+            for chat in batch
+        ]
+        with writing(campaign.pk):
+            rows = zip(store(campaign, conversations), batch, strict=True)
+            places = [(row, position) for row, chat in rows for position in replies_in(chat["messages"])]
+            offer(places, campaign.rules.raters)
+        size += len(places)
+    return size
+
+
+def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) -> Campaign:
+    """A draft with the same bots, data and rules, and no labels."""
+    if not original.takes_participants:
+        raise ConflictError("This campaign holds only imported labels, so it has no set-up to copy.")
+    data = {file.purpose: file.conversations for file in original.data_files.all()}
+    bots = list(original.bots.exclude(spec=None))
+    fields = original.stored_rules | {
+        "slug": slug,
+        "name": name or f"{original.name[:190]} (copy)",
+        "kind": original.kind,
+        "bots": [bot.entry() | ({"replies": "stored"} if bot.kind == "recorded" else {}) for bot in bots],
+        **{purpose: "stored" for purpose in ("contexts", "conversations") if purpose in data},
+    }
+    trusted = frozenset(bot.name for bot in bots if bot.by_operator)
+    return create_campaign(owner, Definition(validated(CampaignSpec, fields), data, trusted))
+
+
+def create_preview(original: Campaign) -> Campaign:
+    """A small, short-lived twin. It runs the real participant's page, and nothing done in it reaches the original."""
+    fields = {"name": original.name, "kind": original.kind}
+    rules = original.stored_rules | {"completion_code": "PREVIEW"}
+    with building(original.owner, stored_rules=rules, **fields) as preview, writing(preview.pk):
+        if original.is_interactive:
+            for bot in original.bots.exclude(spec=None):
+                bot.pk, bot.campaign, bot.failed_chats_in_a_row = None, preview, 0
+                bot.save()
+        else:
+            preview.size = _offer_sample(original, preview)
+        preview.status, preview.purge_at = Campaign.Status.DRAFT, timezone.now() + PREVIEW_TIME
+        preview.save()
+    set_status(preview, Campaign.Status.OPEN)
+    return preview
+
+
+def _offer_sample(original: Campaign, preview: Campaign) -> int:
+    items = Item.objects.filter(bot__campaign=original, position__isnull=False)
+    sample = list(
+        items.order_by("rank", "conversation", "position").values_list("conversation", "position")[:PREVIEW_ITEMS]
+    )
+    if not sample:
+        raise ConflictError("No reply is ready to show yet.")
+    originals = list(Conversation.objects.filter(pk__in={pk for pk, _ in sample}).select_related("bot"))
+    unlabelled = [
+        records.Conversation([records.Message(m.role, m.content) for m in record.messages], record.id, record.bot)
+        for record in as_records(originals)
+    ]
+    twins = {row.pk: twin for row, twin in zip(originals, store(preview, unlabelled), strict=True)}
+    offer([(twins[pk], position or 0) for pk, position in sample], preview.rules.raters)
+    return len(sample)

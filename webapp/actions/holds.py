@@ -1,0 +1,81 @@
+"""Holding an item for a participant, and freeing it. Callers hold the campaign's lock and save the participant."""
+
+from datetime import timedelta
+
+from django.db.models import F
+from django.utils import timezone
+from django.utils.crypto import get_random_string
+
+from webapp.actions.writing import writing
+from webapp.models import Assignment, Campaign, Conversation, Item, Participant, Turn
+from webapp.queries.chats import labelled_turns
+from webapp.queries.participants import with_work
+
+CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike
+
+
+def take_slot(item_id: int) -> bool:
+    return bool(Item.objects.filter(pk=item_id, free_slots__gt=0).update(free_slots=F("free_slots") - 1))
+
+
+def take(participant: Participant, item: Item) -> None:
+    Item.objects.filter(pk=item.pk).update(free_slots=F("free_slots") - 1)  # the column can't go below zero
+    turn = Turn.objects.filter(conversation=item.conversation_id, position=item.position or 0)
+    participant.latest = participant.assignments.create(
+        item=item,
+        conversation_id=item.conversation_id,
+        handle=turn.values_list("handle", flat=True).get(),
+        status=Assignment.Status.HELD,
+        shown_at=timezone.now(),
+    )
+
+
+def take_back(participant: Participant, assignment: Assignment) -> bool:
+    """Hold an expired item again, if nobody else has taken its place."""
+    if not take_slot(assignment.item_id):
+        return False
+    assignment.status, assignment.shown_at = Assignment.Status.HELD, timezone.now()
+    assignment.save(update_fields=["status", "shown_at"])
+    participant.latest = assignment
+    return True
+
+
+def release(participant: Participant, status: str) -> None:
+    if held := participant.held:
+        Item.objects.filter(pk=held.item_id).update(free_slots=F("free_slots") + 1)
+        held.status = status
+        held.save(update_fields=["status"])
+
+
+def extend(participant: Participant) -> None:
+    participant.hold_until = timezone.now() + timedelta(minutes=participant.campaign.rules.hold_minutes)
+
+
+def let_go(participant: Participant, ending: str) -> None:
+    release(participant, Assignment.Status.EXPIRED)
+    participant.ending, participant.hold_until = ending, None
+    participant.code = participant.campaign.rules.completion_code or get_random_string(8, CODE_LETTERS)
+
+
+def end_chat(participant: Participant, chat: Conversation, resumable: bool = False) -> None:
+    """A chat that reached its minimum is finished, however it ended."""
+    if labelled_turns(chat) >= participant.campaign.rules.bot_turns.min:
+        chat.ending = Conversation.Ending.FINISHED
+    elif participant.campaign.status == Campaign.Status.CLOSED:
+        chat.ending = Conversation.Ending.CLOSED
+    else:
+        chat.ending = Conversation.Ending.ABANDONED
+    chat.resumable = resumable
+    chat.save(update_fields=["ending", "resumable"])
+
+
+def free_expired_holds() -> None:
+    expired = with_work().filter(hold_until__lte=timezone.now())
+    for participant_id, campaign_id in list(expired.values_list("pk", "campaign")):
+        with writing(campaign_id):
+            if participant := expired.filter(pk=participant_id).first():
+                release(participant, Assignment.Status.EXPIRED)
+                if chat := participant.running_chat:
+                    end_chat(participant, chat, resumable=True)
+                participant.hold_until = None
+                participant.save(update_fields=["hold_until"])

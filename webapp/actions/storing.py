@@ -1,0 +1,94 @@
+"""Writing conversation records as rows."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+
+from django.db.models import OuterRef, Subquery
+
+from evaluation import records
+from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
+
+
+def key_of(*parts: object) -> int:
+    """A stable, well-mixed number that fits a signed 64-bit column."""
+    return int.from_bytes(hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest()) >> 1
+
+
+def context_keys(messages: Iterable[records.Message]) -> list[int]:
+    """For each position, and for the one after the last, a key of what was said before it."""
+    keys = [0]
+    for message in messages:
+        # System prompts are part of a bot, and bots that differ in them still share the context.
+        keys.append(keys[-1] if message.role == "system" else key_of(keys[-1], message.role, message.content))
+    return keys
+
+
+def bots_named(campaign: Campaign, names: Iterable[str]) -> dict[str, Bot]:
+    """The campaign's bots, adding those that are known only by their turns."""
+    bots = {bot.name: bot for bot in campaign.bots.all()}
+    for name in names:
+        if name not in bots:
+            bots[name] = campaign.bots.create(name=name)
+    return bots
+
+
+def store(campaign: Campaign, conversations: list[records.Conversation], imported: bool = False) -> list[Conversation]:
+    """Add new conversations, each with an id and a bot, and their labels."""
+    bots = bots_named(campaign, (str(record.bot) for record in conversations))
+    rows = Conversation.objects.bulk_create(_row(record, bots[str(record.bot)], imported) for record in conversations)
+    labelled: dict[tuple[int, int | None], tuple[Item, list[records.Label]]] = {}
+    for row, record in zip(rows, conversations, strict=True):
+        places = [(None, record.ratings), *((at, message.labels) for at, message in enumerate(record.messages))]
+        for position, labels in places:
+            if labels:
+                labelled[row.pk, position] = Item(conversation_id=row.pk, bot_id=row.bot_id, position=position), labels
+    Item.objects.bulk_create(item for item, _ in labelled.values())
+    Label.objects.bulk_create(_label(label, item) for item, labels in labelled.values() for label in labels)
+    turns = []
+    for row, record in zip(rows, conversations, strict=True):
+        for position, (message, key) in enumerate(zip(record.messages, context_keys(record.messages), strict=False)):
+            generation = message.extra.get("generation")
+            turns.append(
+                Turn(
+                    conversation_id=row.pk,
+                    position=position,
+                    role=message.role,
+                    text=message.content,
+                    item_id=labelled[row.pk, position][0].pk if message.labels else None,
+                    context_key=key,
+                    cut_off=isinstance(generation, dict) and generation.get("cut_off") is True,
+                    extra=message.extra or None,
+                )
+            )
+    Turn.objects.bulk_create(turns)
+    return rows
+
+
+def _row(record: records.Conversation, bot: Bot, imported: bool) -> Conversation:
+    extra = dict(record.extra)
+    ending = extra.pop("ending") if extra.get("ending") in Conversation.Ending.values else Conversation.Ending.NONE
+    return Conversation(bot_id=bot.pk, name=str(record.id), ending=ending, imported=imported, extra=extra or None)
+
+
+def _label(label: records.Label, item: Item) -> Label:
+    return Label(
+        item_id=item.pk,
+        rater=label.rater,
+        answers=label.answers,
+        source=label.source,
+        seconds=label.seconds,
+        instructions=label.instructions,
+    )
+
+
+def offer(places: Collection[tuple[Conversation, int]], raters: int) -> None:
+    """Make an item of each (conversation, position), for participants to label."""
+    Item.objects.bulk_create(
+        # Replies to one context share a rank, so that they are labelled at about the same time.
+        Item(conversation=row, position=position, bot_id=row.bot_id, free_slots=raters, rank=key_of(row.name))
+        for row, position in places
+    )
+    item = Item.objects.filter(conversation=OuterRef("conversation"), position=OuterRef("position"))
+    Turn.objects.filter(conversation__in={row.pk for row, _ in places}, item=None, role="assistant").update(
+        item=Subquery(item.values("pk"))
+    )

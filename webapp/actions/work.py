@@ -1,0 +1,149 @@
+"""A participant's calls. Each is one short transaction that returns the next state, and is harmless to repeat."""
+
+from collections.abc import Callable
+
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from evaluation.records import Answers, gated
+from webapp.actions import chatting, dealing, holds
+from webapp.actions.writing import ConflictError, writing
+from webapp.models import Assignment, Campaign, Label, Participant
+from webapp.models.accounts import digest_of
+from webapp.queries.instructions import instructions_version
+from webapp.queries.participants import with_work
+from webapp.queries.state import Obstacle, State, state_of, state_without_work
+
+STATUS_OBSTACLES: dict[str, Obstacle] = {
+    Campaign.Status.DRAFT: Obstacle.NOT_OPEN,
+    Campaign.Status.PAUSED: Obstacle.PAUSED,
+    Campaign.Status.CLOSED: Obstacle.CLOSED,
+    Campaign.Status.HIDDEN: Obstacle.CLOSED,
+}
+PASSING = (Obstacle.NOT_OPEN, Obstacle.PAUSED, Obstacle.GENERATING)  # no reason to send anyone away for good
+
+
+def join(campaign: Campaign, external_id: str, secret: str | None) -> Participant | None:
+    """None where the id is known and the secret isn't its own: an id alone must not open anyone's work."""
+    digest = digest_of(secret) if secret else ""
+    pseudonym = salted_hmac("pseudonyms", f"{campaign.owner_id}:{external_id}", algorithm="sha256").hexdigest()
+    now = timezone.now()
+    with writing(campaign.pk):
+        participant, is_new = with_work().get_or_create(
+            campaign=campaign,
+            external_id=external_id,
+            defaults={"pseudonym": f"p-{pseudonym[:12]}", "secret_digest": digest, "consented_at": now, "seen_at": now},
+        )
+    return participant if is_new or (digest and constant_time_compare(digest, participant.secret_digest)) else None
+
+
+def resume(participant: Participant) -> State:
+    return state_of(participant) or _act(participant, lambda _: None)
+
+
+def label(participant: Participant, handle: int, answers: Answers) -> State:
+    return _act(participant, lambda current: _store_label(current, handle, gated(answers)))
+
+
+def skip(participant: Participant, handle: int) -> State:
+    step = chatting.skip_chat if participant.campaign.is_interactive else _skip_item
+    return _act(participant, lambda current: step(current, handle))
+
+
+def send_message(participant: Participant, after: int | None, text: str) -> State:
+    return _act(participant, lambda current: chatting.add_message(current, after, text))
+
+
+def finish_chat(participant: Participant) -> State:
+    if not participant.campaign.is_interactive:
+        raise ConflictError("This study has no chats to end.")
+    return _act(participant, chatting.finish_chat)
+
+
+def leave_comment(participant: Participant, text: str) -> State:
+    return _act(participant, lambda current: setattr(current, "comment", text))
+
+
+def _act(stale: Participant, step: Callable[[Participant], None]) -> State:
+    with writing(stale.campaign_id):
+        participant = with_work().filter(pk=stale.pk).first()
+        if participant is None:
+            raise ConflictError("This study has been deleted.")
+        chatting.take_up_idle_chat(participant)
+        if participant.hold_until:
+            holds.extend(participant)
+        step(participant)
+        state = state_of(participant) or _advance(participant)
+        participant.seen_at = timezone.now()
+        participant.save()
+    return state
+
+
+def _advance(participant: Participant) -> State:
+    """They have nothing in hand: deal them more, let them go, or say what is in the way."""
+    campaign = participant.campaign
+    protocol = chatting if campaign.is_interactive else dealing
+    if chat := participant.running_chat:
+        holds.end_chat(participant, chat)
+    participant.hold_until = None
+    if participant.labels and protocol.has_done_enough(participant):
+        holds.let_go(participant, Participant.Ending.FINISHED)
+    elif (obstacle := STATUS_OBSTACLES.get(campaign.status) or protocol.deal(participant)) is None:
+        holds.extend(participant)
+    elif obstacle in PASSING or not participant.labels:
+        return state_without_work(obstacle)
+    else:
+        holds.let_go(participant, Participant.Ending.NO_MORE_WORK)
+    state = state_of(participant)
+    assert state is not None
+    return state
+
+
+def _assignment(participant: Participant, handle: int) -> Assignment:
+    if participant.latest and participant.latest.handle == handle:
+        return participant.latest
+    if assignment := participant.assignments.filter(handle=handle).first():
+        return assignment
+    raise ConflictError("You were not asked about that turn.")
+
+
+def _store_label(participant: Participant, handle: int, answers: Answers) -> None:
+    assignment = _assignment(participant, handle)
+    if assignment.status == Assignment.Status.LABELLED:
+        _correct(participant, assignment, answers)
+        return
+    if assignment.status == Assignment.Status.SKIPPED:
+        raise ConflictError("You skipped that reply.")
+    if assignment.status == Assignment.Status.EXPIRED and not holds.take_slot(assignment.item_id):
+        raise ConflictError("That reply went to someone else while you were away.")
+    Label.objects.create(
+        item_id=assignment.item_id,
+        rater=participant.pseudonym,
+        answers=answers,
+        source=Label.Source.PERSON,
+        instructions=instructions_version(),
+        seconds=round(max(0, (timezone.now() - assignment.shown_at).total_seconds()), 3),
+    )
+    assignment.status = Assignment.Status.LABELLED
+    assignment.save(update_fields=["status"])
+    participant.labels += 1
+    participant.last_labelled = assignment
+    chatting.end_if_at_maximum(participant)
+
+
+def _correct(participant: Participant, assignment: Assignment, answers: Answers) -> None:
+    stored = Label.objects.get(item=assignment.item_id, rater=participant.pseudonym)
+    if stored.answers != answers:
+        if assignment.pk != participant.last_labelled_id:
+            raise ConflictError("Only your last answer can be changed.")
+        stored.answers = answers
+        stored.save(update_fields=["answers"])
+
+
+def _skip_item(participant: Participant, handle: int) -> None:
+    assignment = _assignment(participant, handle)
+    if assignment == participant.held:
+        holds.release(participant, Assignment.Status.SKIPPED)
+    elif assignment.status == Assignment.Status.EXPIRED:
+        assignment.status = Assignment.Status.SKIPPED
+        assignment.save(update_fields=["status"])

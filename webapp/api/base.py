@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from drf_spectacular.utils import OpenApiParameter
+from pydantic import BaseModel
+from rest_framework.views import APIView
+
+from evaluation.records import InputError
+from webapp.models import Campaign
+from webapp.queries.campaigns import campaign_for
+from webapp.spec import Model, validated
+
+
+class ResearcherView(APIView):
+    @property
+    def researcher(self) -> User:
+        assert isinstance(self.request.user, User)
+        return self.request.user
+
+    def campaign(self) -> Campaign:
+        """Another researcher's campaign is a 404, like one that doesn't exist."""
+        return campaign_for(self.researcher, self.kwargs["slug"])
+
+    def query(self, model: type[Model]) -> Model:
+        return validated(model, {name: value for name, value in self.request.query_params.items() if value})
+
+    def changes(self) -> dict[str, Any]:
+        if not isinstance(self.request.data, dict):
+            raise InputError("The body should be a mapping of names to values.")
+        return self.request.data
+
+
+def parameters_of(model: type[BaseModel]) -> list[OpenApiParameter]:
+    fields = model.model_json_schema()["properties"]
+    return [
+        OpenApiParameter(name, schema, description=schema.get("description", "")) for name, schema in fields.items()
+    ]

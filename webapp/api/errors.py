@@ -1,0 +1,20 @@
+"""Every refusal is a 4xx with one `detail`."""
+
+from typing import Any
+
+from django.core.exceptions import SuspiciousOperation
+from django.http import Http404
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from bots import BotError
+from evaluation.records import InputError, storable
+from webapp.actions.writing import ConflictError
+
+
+def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError | BotError | SuspiciousOperation):
+        return Response({"detail": storable(str(error))}, status=409 if isinstance(error, ConflictError) else 400)
+    if isinstance(error, Http404):
+        return Response({"detail": "Not found."}, status=404)
+    return exception_handler(error, context)

@@ -1,0 +1,123 @@
+"""The report, its plots, the data, and the people."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Literal
+
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from bots.specs import Settings
+from evaluation import plots
+from evaluation.formats import MEDIA_TYPES
+from evaluation.formats.objects import as_object
+from webapp import pool, reporting
+from webapp.api.base import ResearcherView, parameters_of
+from webapp.api.campaigns import Link
+from webapp.links import participant_link
+from webapp.models import Campaign
+from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
+from webapp.queries.participants import token_for
+from webapp.queries.records import as_records, export
+from webapp.queries.study import report_of
+
+
+class Reference(Settings):
+    reference: bool = Field(False, description="Add the Meena paper's figures, marked as such.")
+
+
+class ReportOptions(Reference):
+    format: Literal["json", "text", "html", "latex"] = "json"
+
+
+class PlotOptions(Reference):
+    format: Literal["svg", "pdf"] = "svg"
+
+
+class ExportOptions(Settings):
+    format: Literal["csv", "jsonl", "parquet"] = "csv"
+
+
+def _as_download(response: HttpResponseBase, campaign: Campaign, name: str) -> HttpResponseBase:
+    mark = "-simulated" if campaign.simulated else ""
+    response["Content-Disposition"] = f'attachment; filename="{campaign.slug}{mark}-{name}"'
+    return response
+
+
+class ReportView(ResearcherView):
+    @extend_schema(parameters=parameters_of(ReportOptions), responses=dict)
+    def get(self, request: Request, slug: str) -> HttpResponseBase:
+        """Scores with 95% intervals, differences, agreement and correlations."""
+        campaign, options = self.campaign(), self.query(ReportOptions)
+        media_type, ending = reporting.FORMATS[options.format]
+        response = HttpResponse(reporting.rendered(report_of(campaign), options.format, options.reference), media_type)
+        return _as_download(response, campaign, f"report.{ending}") if "format" in request.query_params else response
+
+
+class PlotView(ResearcherView):
+    @extend_schema(
+        parameters=parameters_of(PlotOptions),
+        responses={(200, "image/svg+xml"): bytes, (200, "application/pdf"): bytes},
+    )
+    def get(self, request: Request, slug: str, plot: str) -> HttpResponseBase:
+        """`scores`, `sensibleness-specificity` or `perplexity`."""
+        campaign, options = self.campaign(), self.query(PlotOptions)
+        report = report_of(campaign)
+        if plot not in [each.key for each in plots.available(report)]:
+            raise Http404
+        media_type = "image/svg+xml" if options.format == "svg" else "application/pdf"
+        response = HttpResponse(plots.draw(report, plot, options.format, options.reference), media_type)
+        return _as_download(response, campaign, f"{plot}.{options.format}")
+
+
+async def _streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Under ASGI, Django would read a plain iterator whole before it sent anything."""
+    while (chunk := await pool.for_request(next, chunks, None)) is not None:
+        yield chunk
+
+
+class ExportView(ResearcherView):
+    @extend_schema(
+        parameters=parameters_of(ExportOptions), responses={(200, kind): bytes for kind in MEDIA_TYPES.values()}
+    )
+    def get(self, request: Request, slug: str) -> HttpResponseBase:
+        """The label table (csv, parquet) or the conversations (jsonl)."""
+        campaign, format = self.campaign(), self.query(ExportOptions).format
+        response = StreamingHttpResponse(_streamed(export(campaign, format)), MEDIA_TYPES[format])
+        return _as_download(response, campaign, f"labels.{format}")
+
+
+def _paged(page: Any, results: list[dict[str, Any]]) -> Response:
+    return Response(
+        {"count": page.paginator.count, "page": page.number, "pages": page.paginator.num_pages, "results": results}
+    )
+
+
+class ConversationsView(ResearcherView):
+    @extend_schema(parameters=parameters_of(Filters), responses=dict)
+    def get(self, request: Request, slug: str) -> Response:
+        """Conversations with their labels, newest first, in the conversations format."""
+        campaign, filters = self.campaign(), self.query(Filters)
+        page = page_of(conversations_matching(campaign, filters), filters)
+        return _paged(page, [as_object(record) for record in as_records(list(page))])
+
+
+class ParticipantsView(ResearcherView):
+    FIELDS = ("id", "external_id", "pseudonym", "labels", "ending", "code", "comment", "consented_at", "seen_at")
+
+    @extend_schema(parameters=parameters_of(Paging), responses=dict)
+    def get(self, request: Request, slug: str) -> Response:
+        """Who took part, with their completion codes and comments."""
+        page = page_of(self.campaign().participants.order_by("-pk").values(*self.FIELDS), self.query(Paging))
+        return _paged(page, list(page))
+
+
+class ResumeLinkView(ResearcherView):
+    @extend_schema(request=None, responses=Link)
+    def post(self, request: Request, slug: str, participant: int) -> Response:
+        """A link with which a participant goes on in another browser. Send it only to them."""
+        person = get_object_or_404(self.campaign().participants, pk=participant)
+        return Response({"link": f"{participant_link(slug, request)}#resume={token_for(person)}"})

@@ -1,0 +1,50 @@
+from csp.constants import SELF, UNSAFE_INLINE
+from csp.decorators import csp_update
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.negotiation import DefaultContentNegotiation
+
+from webapp.api import bots, campaigns, results, tokens, work
+from webapp.models import Campaign
+
+_negotiated = {"content_negotiation_class": DefaultContentNegotiation}
+_swagger = SpectacularSwaggerSplitView.as_view(url_name="api-schema", **_negotiated)
+
+_campaign = [
+    path("", campaigns.CampaignView.as_view()),
+    path("open/", campaigns.StatusView.as_view(status=Campaign.Status.OPEN)),
+    path("pause/", campaigns.StatusView.as_view(status=Campaign.Status.PAUSED)),
+    path("close/", campaigns.StatusView.as_view(status=Campaign.Status.CLOSED)),
+    path("copy/", campaigns.CopyView.as_view()),
+    path("preview/", campaigns.PreviewView.as_view()),
+    path("sharing/", campaigns.SharingView.as_view()),
+    path("progress/", campaigns.ProgressView.as_view()),
+    path("retry/", campaigns.RetryView.as_view()),
+    path("import/", campaigns.ImportView.as_view()),
+    path("bots/<int:bot>/", bots.BotView.as_view()),
+    path("bots/<int:bot>/trials/", bots.TrialsView.as_view()),
+    path("bots/<int:bot>/trials/<int:trial>/", bots.TrialView.as_view()),
+    path("report/", results.ReportView.as_view()),
+    path("plots/<slug:plot>/", results.PlotView.as_view()),
+    path("export/", results.ExportView.as_view()),
+    path("conversations/", results.ConversationsView.as_view()),
+    path("participants/", results.ParticipantsView.as_view()),
+    path("participants/<int:participant>/link/", results.ResumeLinkView.as_view()),
+]
+
+urlpatterns = [
+    path("work/labels/", work.LabelsView.as_view()),
+    path("work/state/", work.StateView.as_view()),
+    path("work/messages/", work.MessagesView.as_view()),
+    path("work/join/", work.JoinView.as_view()),
+    path("work/finish/", work.FinishView.as_view()),
+    path("work/skip/", work.SkipView.as_view()),
+    path("work/last-answer/", work.LastAnswerView.as_view()),
+    path("work/comment/", work.CommentView.as_view()),
+    path("campaigns/", campaigns.CampaignsView.as_view()),
+    path("campaigns/<slug:slug>/", include(_campaign)),
+    path("tokens/", tokens.TokensView.as_view()),
+    path("tokens/<int:token>/", tokens.TokenView.as_view()),
+    path("schema/", SpectacularAPIView.as_view(**_negotiated), name="api-schema"),
+    path("docs/", csp_update({"style-src": [SELF, UNSAFE_INLINE]})(_swagger), name="api-docs"),
+]

@@ -1,0 +1,23 @@
+"""The `turnmark` command."""
+
+import io
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    # Not a default: another Django project's settings may be left in the shell.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
+    # torch's threads otherwise spin between operations, and take the cores that serve pages.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        import webapp.settings  # noqa: F401
+    except (ImproperlyConfigured, OSError) as error:
+        sys.exit(f"Error: {error}")
+    execute_from_command_line(["turnmark", *sys.argv[1:]])

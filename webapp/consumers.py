@@ -1,0 +1,73 @@
+"""The participant's socket. It is sent {"token": ...} once, and pushes STATE whenever that changes."""
+
+import asyncio
+from typing import Any
+
+import orjson
+from channels.generic.websocket import AsyncWebsocketConsumer
+
+from webapp import events, pool
+from webapp.queries.participants import participant_for
+from webapp.queries.state import State, seconds_until_reply, state_of
+
+SIGN_IN_SECONDS = 10
+
+
+class StateConsumer(AsyncWebsocketConsumer):
+    token = ""
+    sent: State | None = None
+    later: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        if self.scope["path"] != "/ws/work/":
+            await self.close()
+            return
+        await self.accept()
+        self.later = asyncio.create_task(self.close_unless_signed_in())
+
+    async def close_unless_signed_in(self) -> None:
+        await asyncio.sleep(SIGN_IN_SECONDS)
+        await self.close()
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self.token:
+            return
+        try:
+            self.token = str(orjson.loads(text_data or "")["token"])
+        except (ValueError, KeyError, TypeError):
+            await self.close()
+            return
+        participant = await pool.for_request(participant_for, self.token)
+        if participant is None:
+            await self.close()
+            return
+        # Subscribe before the first snapshot, so that no change falls between the two.
+        self.groups = [events.group_of(participant.pk)]
+        await self.channel_layer.group_add(self.groups[0], self.channel_name)
+        await self.state_changed({})
+
+    async def state_changed(self, event: dict[str, Any]) -> None:
+        self.cancel_later()
+        self.later = asyncio.create_task(self.push())
+
+    async def push(self) -> None:
+        while True:
+            seconds, state = await pool.for_request(self.snapshot)
+            # A repeated state is never sent: its timing would show when the reply was really ready.
+            if state and state != self.sent:
+                self.sent = state
+                await self.send(text_data=orjson.dumps(state).decode())
+            if seconds is None:
+                return
+            await asyncio.sleep(seconds)
+
+    def snapshot(self) -> tuple[float | None, State | None]:
+        participant = participant_for(self.token)
+        return (seconds_until_reply(participant), state_of(participant)) if participant else (None, None)
+
+    async def disconnect(self, code: int) -> None:
+        self.cancel_later()
+
+    def cancel_later(self) -> None:
+        if self.later:
+            self.later.cancel()

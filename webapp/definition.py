@@ -1,0 +1,170 @@
+"""Reading a campaign's definition: its file, and the data that the file names."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+import yaml
+
+from bots.specs import BotSpec, OpenAISpec, RecordedSpec, TransformersSpec, parse
+from evaluation.formats import parse_conversations, read_conversations
+from evaluation.records import Conversation, InputError
+from webapp.spec import CampaignSpec, validated
+
+MAX_YAML_BYTES = 2**20
+MAX_YAML_VALUES = 1_000_000
+UNNAMED_BOT = "bot"
+
+Opener = Callable[[str], tuple[BinaryIO, str]]  # a name in the definition -> the file, and the file's own name
+Rows = list[dict[str, Any]]  # conversations without labels: id, bot and messages
+
+
+@dataclass(frozen=True)
+class Definition:
+    spec: CampaignSpec
+    data: dict[str, Rows]  # by purpose
+    operator_bots: frozenset[str] = frozenset()  # those that may name paths and private addresses
+
+
+def replies_of(bot_name: str) -> str:
+    return f"replies of {bot_name}"
+
+
+def parse_document(content: bytes, name: str) -> Any:
+    try:
+        if name.lower().endswith(".json"):
+            return orjson.loads(content.decode("utf-8-sig"))
+        if len(content) > MAX_YAML_BYTES:
+            raise InputError("it is over the limit of 1 MB; keep conversations in files of their own")
+        document = yaml.safe_load(content)
+        _refuse_alias_bomb(document)
+    except yaml.MarkedYAMLError as error:
+        # Not the parser's whole message: that quotes the line, which may hold a key.
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(f"{name}: {line}{error.problem}") from None
+    except (ValueError, yaml.YAMLError) as error:
+        raise InputError(f"{name}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{name}: it is nested too deeply") from None
+    return document
+
+
+def _refuse_alias_bomb(document: Any) -> None:
+    values = [document]
+    for value in values:
+        if isinstance(value, dict | list | tuple):
+            values.extend(value.values() if isinstance(value, dict) else value)
+        if len(values) > MAX_YAML_VALUES:
+            raise InputError(f"its aliases expand to over {MAX_YAML_VALUES:,} values")
+
+
+def open_file(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_document(path: Path) -> Any:
+    with open_file(path) as stream:
+        return parse_document(stream.read(), path.name)
+
+
+def from_file(path: Path) -> Definition:
+    """The operator's way in: paths are relative to the file, and keys may come from the environment."""
+    spec = validated(CampaignSpec, read_document(path))
+    spec = spec.model_copy(update={"bots": [localised(bot, path.parent) for bot in spec.bots]})
+    data = _read_data(spec, lambda name: (open_file(path.parent / Path(name).expanduser()), name))
+    return Definition(spec, data, frozenset(bot.name for bot in spec.bots))
+
+
+def from_web(fields: Any, opener: Opener) -> Definition:
+    spec = validated(CampaignSpec, fields)
+    return Definition(spec, _read_data(spec, opener))
+
+
+def localised(bot: BotSpec, folder: Path) -> BotSpec:
+    """Make a bot independent of the shell that defined it, since a worker elsewhere will run it."""
+
+    def located(model: str) -> str:
+        path = folder / Path(model).expanduser()
+        if path.is_dir():
+            return str(path.resolve())
+        if model.startswith((".", "~")):
+            raise InputError(f"{bot.name}: there is no model folder at {path}")
+        return model
+
+    entry = bot.model_dump()
+    if isinstance(bot, TransformersSpec):
+        entry["model"] = located(bot.model)
+        if bot.safety:
+            entry["safety"]["model"] = located(bot.safety.model)
+    elif isinstance(bot, OpenAISpec) and bot.key_env:
+        if not os.environ.get(bot.key_env):
+            raise InputError(f"{bot.name}: the environment variable {bot.key_env} is not set")
+        entry |= {"key": os.environ[bot.key_env], "key_env": None}
+    return parse(entry)
+
+
+def _read_data(spec: CampaignSpec, opener: Opener) -> dict[str, Rows]:
+    sources: dict[str, Any] = {name: getattr(spec, name) for name in CHECKS}
+    for bot in spec.bots:
+        if isinstance(bot, RecordedSpec):
+            sources[replies_of(bot.name)] = bot.model_dump()["replies"]
+    data = {}
+    for purpose, source in sources.items():
+        check = CHECKS.get(purpose, _check_reply)
+        if isinstance(source, str):
+            stream, name = opener(source)
+            with stream:
+                data[purpose] = _rows(read_conversations(stream, name), check, f"{name}: line")
+        elif source is not None:
+            data[purpose] = _rows(parse_conversations(source, purpose), check, f"{purpose}: conversation")
+    return data
+
+
+def _rows(records: Iterable[Conversation], check: Callable[[Conversation], str | None], place: str) -> Rows:
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for record in records:
+        # Only recorded chats are told apart by their bot: a context is every bot's.
+        bot = (record.bot or UNNAMED_BOT) if check is _check_recorded_chat else ""
+        name = record.id or f"line-{record.line}"
+        fault = f"the id {name!r} is used twice" if (bot, name) in rows else check(record)
+        if fault:
+            raise InputError(f"{place} {record.line}: {fault}")
+        rows[bot, name] = {"id": name, "bot": bot, "messages": record.chat()}
+    return list(rows.values())
+
+
+def context_of(messages: list[dict[str, str]]) -> list[dict[str, str]]:
+    """A last assistant message is a reference reply, not part of what the bots answer."""
+    return messages[:-1] if messages[-1]["role"] == "assistant" else messages
+
+
+def replies_in(messages: list[dict[str, str]]) -> list[int]:
+    """The positions of a recorded chat's bot turns, less an opening greeting."""
+    spoken = [position for position, message in enumerate(messages) if message["role"] != "system"]
+    return [position for position in spoken[1:] if messages[position]["role"] == "assistant"]
+
+
+def _check_context(record: Conversation) -> str | None:
+    context = context_of(record.chat())
+    return None if context and context[-1]["role"] == "user" else "a context must end with a user message"
+
+
+def _check_recorded_chat(record: Conversation) -> str | None:
+    return None if replies_in(record.chat()) else "there is no assistant reply to label"
+
+
+def _check_reference(record: Conversation) -> str | None:
+    return None if replies_in(record.chat()) else "there is no assistant reply to measure perplexity on"
+
+
+def _check_reply(record: Conversation) -> str | None:
+    return None if record.messages[-1].role == "assistant" else "it must end with the assistant's reply"
+
+
+CHECKS = {"contexts": _check_context, "conversations": _check_recorded_chat, "reference": _check_reference}

@@ -1,0 +1,14 @@
+slug: demo-chat
+name: "Demo: blind chats with four bots (model-written reference)"
+kind: interactive
+bots:
+  - name: SmolLM2-135M
+    kind: transformers
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    system: You are a friendly chat partner. Answer in one short sentence.
+    top_k: 40
+  - {name: gpt2, kind: transformers, model: openai-community/gpt2, top_k: 40}
+  - {name: distilgpt2, kind: transformers, model: distilbert/distilgpt2, top_k: 40}
+  - {name: GenericBot, kind: generic}
+conversations_per_participant: 4
+reference: reference.jsonl

@@ -1,0 +1,65 @@
+"""What every command shares: the database is made ready first, and bad input is a message, not a traceback."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from bots import BotError
+from evaluation.records import InputError
+from webapp.models import Campaign
+from webapp.queries.campaigns import listed
+
+DJANGO_OPTIONS = {
+    "--settings",
+    "--pythonpath",
+    "--no-color",
+    "--force-color",
+    "--verbosity",
+    "--traceback",
+    "--version",
+}
+
+
+def prepare_database() -> None:
+    with FileLock(settings.HOME / "setup.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def campaign_called(slug: str) -> Campaign:
+    if campaign := listed().filter(slug=slug).first():
+        return campaign
+    known = ", ".join(listed().order_by("slug").values_list("slug", flat=True)[:20]) or "none"
+    raise InputError(f"There is no campaign called {slug} in {settings.HOME}. Campaigns there: {known}.")
+
+
+def add_owner_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--owner", metavar="NAME", help="The researcher who owns it. Default: the only one.")
+
+
+class TurnmarkCommand(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = DJANGO_OPTIONS
+
+    def execute(self, *args: Any, **options: Any) -> None:
+        try:
+            prepare_database()
+            super().execute(*args, **options)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os._exit(1)  # the reader has left, as `head` does; a normal exit would try to flush again
+        except (InputError, BotError, OSError) as error:
+            raise CommandError(error) from error
+        except DatabaseError as error:
+            raise CommandError(f"The database refused: {error}") from error
+
+    def note(self, message: str) -> None:
+        self.stderr.write(message, style_func=str)

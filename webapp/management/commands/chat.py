@@ -1,0 +1,38 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+import bots
+from bots.specs import RecordedSpec, parse
+from evaluation.tables import printable
+from webapp.actions.chatting import GREETING
+from webapp.definition import localised, read_document
+from webapp.management.base import TurnmarkCommand
+
+
+class Command(TurnmarkCommand):
+    help = "Talks to one bot in the terminal. Ctrl-D ends the chat."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="BOT_FILE", type=Path, help="YAML: one entry of a campaign file's bots.")
+        parser.add_argument("--seed", type=int, default=0)
+
+    def handle(self, *, file: Path, seed: int, **options: Any) -> None:
+        spec = localised(parse(read_document(file)), file.parent)
+        entry = spec.model_dump()
+        if isinstance(spec, RecordedSpec) and isinstance(spec.replies, str):
+            entry["replies"] = str(file.parent / spec.replies)
+        bot = bots.load(entry)
+        messages = [{"role": "assistant", "content": GREETING}]
+        self.stdout.write(GREETING)
+        try:
+            while True:
+                if text := input("> " if sys.stdin.isatty() else "").strip():
+                    messages.append({"role": "user", "content": text})
+                    reply = bot.reply(messages, seed=seed + len(messages))
+                    messages.append({"role": "assistant", "content": reply.text})
+                    self.stdout.write("\n".join(map(printable, reply.text.split("\n"))))
+        except (EOFError, KeyboardInterrupt):
+            pass

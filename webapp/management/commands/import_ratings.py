@@ -1,0 +1,32 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+from rich.console import Console
+
+from webapp.actions.accounts import researcher_named
+from webapp.actions.importing import import_files
+from webapp.definition import open_file
+from webapp.management.base import TurnmarkCommand, add_owner_option
+from webapp.queries.campaigns import listed
+
+
+class Command(TurnmarkCommand):
+    help = "Loads labelled conversations or label tables, making the campaign if it is new."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", metavar="SLUG")
+        parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
+        add_owner_option(parser)
+
+    def handle(self, *, slug: str, files: list[Path], owner: str | None, **options: Any) -> None:
+        existing = listed().filter(slug=slug).first()
+        with ExitStack() as stack:
+            streams = [(stack.enter_context(open_file(path)), str(path)) for path in files]
+            researcher = existing.owner if existing and owner is None else researcher_named(owner)
+            stack.enter_context(Console(stderr=True).status("Importing"))
+            imported = import_files(researcher, slug, streams)
+        for name in imported.skipped_files:
+            self.note(f"{name} was imported before, so it was skipped.")
+        self.stdout.write(f"Read {imported.labels:,} labels on {imported.conversations:,} conversations into {slug}.")

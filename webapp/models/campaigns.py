@@ -1,0 +1,126 @@
+import base64
+import re
+from functools import cached_property
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.db import models
+from django.utils.crypto import salted_hmac
+
+from bots import BotError
+from webapp.spec import Rules
+
+
+class Campaign(models.Model):
+    class Kind(models.TextChoices):
+        STATIC = "static"
+        INTERACTIVE = "interactive"
+
+    class Status(models.TextChoices):
+        HIDDEN = "hidden"  # being built or being deleted
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    slug = models.CharField(max_length=80, unique=True)
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=20, choices=Kind)
+    status = models.CharField(max_length=10, choices=Status)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="owned_campaigns")
+    shared_with = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_campaigns")
+    stored_rules = models.JSONField(default=dict)
+    size = models.PositiveIntegerField(default=0)  # static: the replies that participants are to label
+    simulated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    # Set on previews and hidden campaigns, which no researcher's list shows.
+    purge_at = models.DateTimeField(null=True)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.model_validate(self.stored_rules)
+
+    @property
+    def is_interactive(self) -> bool:
+        return self.kind == self.Kind.INTERACTIVE
+
+    @property
+    def takes_participants(self) -> bool:
+        """False where the campaign only holds imported labels."""
+        return self.is_interactive or self.size > 0
+
+    @property
+    def items_each(self) -> int:
+        return min(self.rules.items_per_participant, self.size)
+
+
+def _cipher() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("bot keys", "", algorithm="sha256").digest()))
+
+
+class Bot(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="bots")
+    name = models.CharField(max_length=100)
+    spec = models.JSONField(null=True)  # its campaign-file entry, less the key; null where only its turns are known
+    sealed_key = models.TextField(default="")
+    by_operator = models.BooleanField(default=False)  # only the operator may name paths and private addresses
+    perplexity = models.JSONField(null=True)  # a MeasuredPerplexity
+    stated_perplexity = models.JSONField(null=True)  # measured elsewhere, and preferred
+    reply_seconds = models.JSONField(null=True)  # its latest reply times; null until it has been timed
+    failed_chats_in_a_row = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["campaign", "name"], name="one_bot_of_a_name")]
+
+    @property
+    def kind(self) -> str:
+        return self.spec["kind"] if self.spec else "imported"
+
+    @property
+    def is_broken(self) -> bool:
+        """It gets no more chats until a researcher retries it, since each failed one still has to be paid."""
+        return self.failed_chats_in_a_row >= 5
+
+    def is_named_in(self, text: str) -> bool:
+        """Whether a text holds this bot's name or its model's family, such as "SmolLM" or "Qwen"."""
+        model = (self.spec or {}).get("model", "").rsplit("/", 1)[-1]
+        names = {self.name, *re.findall(r"^[A-Za-z]+", model)} - {"bot", "chat", "model", "my"}
+        pattern = "|".join(re.escape(name) for name in names if len(name) >= 3)
+        return bool(pattern and re.search(rf"\b({pattern})(?![a-z])", text, re.IGNORECASE))
+
+    def set_key(self, key: str | None) -> None:
+        self.sealed_key = _cipher().encrypt(key.encode()).decode() if key else ""
+
+    def entry(self) -> dict[str, Any]:
+        """The spec with its key, as `bots.load` takes it."""
+        entry = {**(self.spec or {}), "perplexity": self.stated_perplexity}
+        if self.sealed_key:
+            try:
+                entry["key"] = _cipher().decrypt(self.sealed_key).decode()
+            except InvalidToken:
+                message = "The bot's key was stored under another TURNMARK_SECRET_KEY than this process has."
+                raise BotError(message, retry=False) from None
+        return entry
+
+
+class DataFile(models.Model):
+    """Conversations that came with a campaign's definition: its contexts, its reference, a bot's replies."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="data_files")
+    purpose = models.CharField(max_length=120)
+    conversations = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["campaign", "purpose"], name="one_file_for_a_purpose")]
+
+
+class ImportedFile(models.Model):
+    """Remembered because labels by unknown raters would otherwise count again on a second import."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="imported_files")
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["campaign", "digest"], name="a_file_is_imported_once")]

@@ -1,0 +1,70 @@
+"""Finding conversations by bot, answer, disagreement and text."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from django.core.paginator import Page, Paginator
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.lookups import GreaterThan, LessThan
+from pydantic import Field
+
+from bots.specs import Settings, Text
+from webapp.models import Campaign, Conversation, Label, Turn
+from webapp.queries.chats import was_written_in
+
+PAGE_SIZE = 25
+
+
+class Paging(Settings):
+    page: int = Field(1, ge=1, le=10**9, description=f"A page has {PAGE_SIZE} rows.")
+
+
+class Filters(Paging):
+    bot: Text | None = Field(None, description="A bot's name.")
+    answer: Literal["sensible", "not_sensible", "specific", "not_specific"] | None = Field(
+        None, description="It has a reply on which the majority answered so."
+    )
+    disagreement: bool = Field(False, description="It has a reply on which the raters disagreed.")
+    named_itself: bool = Field(False, description="It has a reply in which the bot gave its name away.")
+    text: Text | None = Field(None, max_length=500, description="One of its messages holds this, in any letter case.")
+
+
+def page_of(rows: QuerySet[Any], paging: Paging) -> Page[Any]:
+    return Paginator(rows, PAGE_SIZE).get_page(paging.page)
+
+
+def conversations_matching(campaign: Campaign, filters: Filters) -> QuerySet[Conversation]:
+    bots = campaign.bots.filter(name=filters.bot) if filters.bot else campaign.bots.all()
+    found = Conversation.objects.filter(Q(participant=None) | was_written_in(), bot__in=bots)
+    turns = Turn.objects.filter(conversation=OuterRef("pk"))
+    if filters.text:
+        found = found.filter(Exists(turns.filter(text__iregex=_literal(filters.text))))
+    if filters.named_itself:
+        found = found.filter(Exists(turns.filter(names_itself=True)))
+    if filters.answer or filters.disagreement:
+        found = found.filter(pk__in=Turn.objects.filter(item__in=_items(bots, filters)).values("conversation"))
+    return found.select_related("bot").order_by("-pk")
+
+
+def _literal(text: str) -> str:
+    """A pattern for the text itself. SQLite's LIKE ignores letter case only in ASCII."""
+    return "".join(f"\\{letter}" if letter.isascii() and not letter.isalnum() else letter for letter in text)
+
+
+def _items(bots: QuerySet[Any], filters: Filters) -> QuerySet[Any]:
+    labels = Label.objects.filter(item__bot__in=bots).exclude(source=Label.Source.MODEL)
+    tallies = labels.values("item").alias(
+        **{
+            f"{question}_{word}": Count("pk", filter=Q(**{f"answers__{question}": value}))
+            for question in ("sensible", "specific")
+            for word, value in (("yes", True), ("no", False))
+        }
+    )
+    if filters.answer:
+        question = filters.answer.removeprefix("not_")
+        compare = GreaterThan if question == filters.answer else LessThan
+        tallies = tallies.filter(compare(F(f"{question}_yes"), F(f"{question}_no")))
+    if filters.disagreement:
+        tallies = tallies.filter(Q(sensible_yes__gt=0, sensible_no__gt=0) | Q(specific_yes__gt=0, specific_no__gt=0))
+    return tallies.annotate(n=Count("pk")).values("item")

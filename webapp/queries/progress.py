@@ -1,0 +1,95 @@
+"""How far a campaign has got: the dashboard."""
+
+import statistics
+from collections import Counter
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from webapp.models import Bot, Campaign, Failure, Job, Label, Participant, Turn
+from webapp.models.jobs import UNFINISHED
+from webapp.queries.chats import bots_with_chat_counts
+from webapp.queries.study import mishaps
+
+ACTIVE = timedelta(minutes=5)
+FAILURES_SHOWN = 20
+
+
+def progress_of(campaign: Campaign) -> dict[str, Any]:
+    labels = dict(Label.objects.filter(item__bot__campaign=campaign).values_list("item__bot").annotate(Count("pk")))
+    replies = Turn.objects.filter(conversation__bot__campaign=campaign).exclude(status=Turn.Status.GIVEN)
+    statuses = _counts(replies, "conversation__bot", "status")
+    jobs = _counts(Job.objects.filter(bot__campaign=campaign).exclude(kind=Job.Kind.TRIAL), "bot", "kind", "status")
+    named = _counts(replies.filter(names_itself=True), "conversation__bot")
+    chats = {bot.pk: bot for bot in bots_with_chat_counts(campaign)} if campaign.is_interactive else {}
+    counts = mishaps(campaign)
+
+    def of_bot(bot: Bot) -> dict[str, Any]:
+        made = {str(status): statuses[bot.pk, status] for status in ("generated", "pending", "failed")}
+        if campaign.is_interactive:
+            done, wanted = (chats[bot.pk].finished, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
+        else:
+            offered = sum(made.values()) if bot.spec else bot.items.filter(conversation__imported=False).count()
+            done, wanted = labels.get(bot.pk, 0), offered * campaign.rules.raters
+        return {
+            "id": bot.pk,
+            "name": bot.name,
+            "kind": bot.kind,
+            "labels": labels.get(bot.pk, 0),
+            "done": done,
+            "wanted": wanted,
+            "replies": made | {"total": sum(made.values())},
+            "running_chats": chats[bot.pk].running if bot.pk in chats else 0,
+            "abandoned": counts[bot.pk]["abandoned"],
+            "cut_off": counts[bot.pk]["cut_off"],
+            "named_itself": named[bot.pk,],
+            "reply_seconds": _spread(bot.reply_seconds),
+            "warming_up": any(jobs[bot.pk, Job.Kind.WARM_UP, status] for status in UNFINISHED),
+            "measuring_perplexity": any(jobs[bot.pk, Job.Kind.PERPLEXITY, status] for status in UNFINISHED),
+            "broken": bot.is_broken,
+        }
+
+    bots = [of_bot(bot) for bot in campaign.bots.all()]
+    given_up = any(status == Job.Status.FAILED and kind != Job.Kind.LIVE_REPLY for _, kind, status in jobs)
+    failures = Failure.objects.filter(bot__campaign=campaign).select_related("bot").order_by("-last_at")
+    return {
+        "status": campaign.status,
+        "simulated": campaign.simulated,
+        "unit": "chats" if campaign.is_interactive else "labels",
+        "labels": sum(labels.values()),
+        "participants": _participants(campaign),
+        "bots": bots,
+        "failures": [
+            {"bot": failure.bot.name, "cause": failure.cause, "count": failure.count, "last_at": failure.last_at}
+            for failure in failures[:FAILURES_SHOWN]
+        ],
+        "can_retry": given_up or any(bot["broken"] for bot in bots),
+    }
+
+
+def _counts(rows: Any, *fields: str) -> Counter[Any]:
+    return Counter({row[:-1]: row[-1] for row in rows.values_list(*fields).annotate(Count("pk"))})
+
+
+def _spread(seconds: list[float] | None) -> dict[str, float] | None:
+    return {"median": round(statistics.median(seconds), 3), "longest": max(seconds)} if seconds else None
+
+
+def _participants(campaign: Campaign) -> dict[str, int]:
+    working = Q(ending=Participant.Ending.NONE)
+    has_work = Q(hold_until__isnull=False) | Q(chat__ending="")
+    return campaign.participants.aggregate(
+        joined=Count("pk"),
+        active=Count("pk", filter=working & has_work & Q(seen_at__gte=timezone.now() - ACTIVE)),
+        finished=Count("pk", filter=~working),
+    )
+
+
+def job_counts(campaign: Campaign, kind: str) -> tuple[int, list[str]]:
+    """How many jobs of a kind are still to do, and the causes of those that were given up."""
+    jobs = Job.objects.filter(bot__campaign=campaign, kind=kind)
+    remaining = jobs.filter(status__in=UNFINISHED).count()
+    causes = jobs.filter(status=Job.Status.FAILED).values_list("bot__name", "error").distinct()
+    return remaining, [f"{name}: {error}" for name, error in causes]

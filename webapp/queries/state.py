@@ -1,0 +1,118 @@
+"""STATE: all that a participant is ever told. Nothing in it may depend on which bot is speaking."""
+
+from enum import StrEnum
+from typing import Any
+
+from django.utils import timezone
+
+from webapp.models import Assignment, Campaign, Conversation, Label, Participant, Turn
+from webapp.queries.chats import labelled_turns
+
+State = dict[str, Any]
+
+
+class Obstacle(StrEnum):
+    GENERATING = "generating"
+    NOT_OPEN = "not_open"
+    PAUSED = "paused"
+    CLOSED = "closed"
+    FULL = "full"
+    HELD = "held"
+    NOTHING_LEFT = "nothing_left"
+    BROKEN = "broken"
+    KNOWN_ID = "known_id"
+
+
+MESSAGES: dict[str, str] = {
+    Obstacle.GENERATING: "The next replies are being prepared. This page will go on by itself.",
+    Obstacle.NOT_OPEN: "This study has not opened yet.",
+    Obstacle.PAUSED: "This study is paused. Your answers so far are saved, and you can go on when it opens again.",
+    Obstacle.CLOSED: "This study has closed.",
+    Obstacle.FULL: "This study is full: it has all the answers that it needs.",
+    Obstacle.HELD: "Other people hold all of the remaining work just now. Some may come free in a few minutes.",
+    Obstacle.NOTHING_LEFT: "You have already seen everything that this study has for you.",
+    Obstacle.BROKEN: "This study has a technical problem, so it has no work just now.",
+    Obstacle.KNOWN_ID: "This participant id has already joined from another browser. "
+    "Go on there, or ask the researcher for a link that resumes your work.",
+    Participant.Ending.FINISHED: "You have finished, and all of your answers are saved.",
+    Participant.Ending.NO_MORE_WORK: "There is no more work for you. All of your answers are saved.",
+    Participant.Ending.BOT_FAILED: "The chatbot stopped working. That is not your fault: your answers are saved, "
+    "and your code counts in full.",
+}
+
+
+def _state(step: str, **fields: Any) -> State:
+    return {"step": step, "ask": None, "code": None, "turns": [], **fields}
+
+
+def state_without_work(obstacle: Obstacle) -> State:
+    step = "wait" if obstacle is Obstacle.GENERATING else "unavailable"
+    return _state(step, reason=obstacle.value, message=MESSAGES[obstacle])
+
+
+def state_of(participant: Participant) -> State | None:
+    """None where they have nothing in hand, and work must be dealt."""
+    if participant.ending:
+        state = _state("done", code=participant.code, message=MESSAGES[participant.ending])
+        state |= {"ending": str(participant.ending), "comment": participant.comment}
+    elif chat := participant.running_chat:
+        state = _chat_state(participant, chat)
+        if state["step"] == "write" and participant.campaign.status == Campaign.Status.CLOSED:
+            return None
+    elif held := participant.held:
+        progress = {"done": participant.labels, "total": participant.campaign.items_each}
+        state = _state("label", ask=held.handle, turns=_turns_up_to(held), progress=progress)
+    else:
+        return None
+    return state | {"can_correct": participant.last_labelled_id is not None}
+
+
+def _chat_state(participant: Participant, chat: Conversation) -> State:
+    rules = participant.campaign.rules
+    turns = list(chat.turns.defer("extra").order_by("position"))
+    shown = [turn for turn in turns if turn.is_shown]
+    labelled = labelled_turns(chat)
+    # Judged by the turn, not the hold: outside a transaction the hold may have been read before the reply was stored.
+    if len(shown) < len(turns):
+        step = "wait"
+    else:
+        step = "label" if labelled < sum(turn.status == Turn.Status.GENERATED for turn in turns) else "write"
+    return _state(
+        step,
+        ask=shown[-1].handle if step == "label" else None,
+        turns=[_turn(turn.handle, turn.role, turn.text) for turn in shown],
+        progress={
+            "done": participant.chats.filter(ending=Conversation.Ending.FINISHED).count(),
+            "total": rules.conversations_per_participant,
+            "labelled": labelled,
+            "min": rules.bot_turns.min,
+            "max": rules.bot_turns.max,
+        },
+        can_finish=step == "write" and labelled >= rules.bot_turns.min,
+    )
+
+
+def _turn(handle: int, role: str, text: str) -> dict[str, Any]:
+    return {"id": handle, "speaker": "bot" if role == "assistant" else "user", "text": text}
+
+
+def _turns_up_to(assignment: Assignment) -> list[dict[str, Any]]:
+    turns = Turn.objects.filter(conversation=assignment.conversation_id, position__lte=assignment.item.position or 0)
+    # A system prompt may name the bot.
+    rows = turns.exclude(role="system").order_by("position").values_list("handle", "role", "text")
+    return [_turn(*row) for row in rows]
+
+
+def last_answer(participant: Participant) -> State | None:
+    if (assignment := participant.last_labelled) is None:
+        return None
+    answers = Label.objects.get(item=assignment.item_id, rater=participant.pseudonym).answers
+    return {"ask": assignment.handle, "turns": _turns_up_to(assignment), "answers": answers}
+
+
+def seconds_until_reply(participant: Participant) -> float | None:
+    """How long a stored reply is still being held back."""
+    now = timezone.now()
+    held_back = Turn.objects.filter(conversation=participant.chat_id or 0, show_at__gt=now)
+    show_at = held_back.values_list("show_at", flat=True).first()
+    return (show_at - now).total_seconds() if show_at else None

@@ -1,0 +1,111 @@
+"""A campaign's fields. The campaign file, the API and the web form all pass through these."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
+
+from bots.specs import BotSpec, Settings, Text, describe
+from evaluation.records import InputError
+
+MAX_MESSAGE_LENGTH = 2000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], data: Any) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InputError(describe(error, model.model_fields)) from None
+
+
+def _explained(expectation: str) -> WrapValidator:
+    """One plain message, where pydantic would quote a pattern or list every branch of a union."""
+
+    def check(value: Any, handler: Any) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"should be {expectation}") from None
+
+    return WrapValidator(check)
+
+
+Slug = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"),
+    _explained("up to 60 letters, digits, hyphens and underscores, starting with a letter or digit"),
+]
+Name = Annotated[Text, Field(min_length=1, max_length=200)]
+Data = Annotated[Text | list[Any], _explained("a file's name, or a list of conversations")]
+Delay = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=300)], _explained("auto, or 0 to 300 seconds")]
+Off = Annotated[Literal["none"], BeforeValidator(lambda value: value or "none"), _explained("none")]
+
+
+class BotTurns(Settings):
+    min: int = Field(7, ge=1, le=200, description="Labelled replies before a chat may be ended.")
+    max: int = Field(14, ge=1, le=200, description="Labelled replies at which a chat ends by itself.")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) should not be above max ({self.max})")
+        return self
+
+
+class Rules(Settings):
+    """How the work is handed out."""
+
+    raters: int = Field(5, ge=1, le=1000, description="Labels for each reply.")
+    items_per_participant: int = Field(50, ge=1, le=1_000_000, description="Replies that one person labels.")
+    stop_when_settled: Annotated[Literal[False], _explained("false: every reply gets all its labels")] = False
+    conversations_per_bot: int = Field(100, ge=1, le=1_000_000, description="Finished chats wanted for each bot.")
+    conversations_per_participant: int = Field(3, ge=1, le=1000, description="Chats that one person has.")
+    bot_turns: BotTurns = Field(BotTurns(min=7, max=14), description="Labelled replies in a chat.")
+    reply_delay: Delay = Field("auto", description="auto makes all bots take equally long; or a number of seconds.")
+    hold_minutes: float = Field(10, gt=0, le=10_080, description="An idle person's work is freed after this long.")
+    completion_code: Text | None = Field(
+        None, min_length=1, max_length=100, description="One code for everybody. Without it, each gets their own."
+    )
+    seed: int = Field(0, ge=0, le=2**31, description="The same seed gives the same static replies.")
+    onboarding: Off = "none"
+    gold: Off = "none"
+
+
+class CampaignSpec(Rules):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    slug: Slug = Field(description="The campaign's name in links, which participants see.")
+    name: Name | None = Field(None, description="Shown in reports, never to participants.")
+    kind: Literal["static", "interactive"] = Field("static", description="Fixed contexts, or live chats.")
+    bots: list[BotSpec] = Field([], max_length=100, description="The systems to compare.")
+    contexts: Data | None = Field(None, description="Static: each bot answers each of these.")
+    conversations: Data | None = Field(None, description="Static, instead of bots and contexts: recorded chats.")
+    reference: Data | None = Field(None, description="Held-out human conversations, for perplexity.")
+
+    @model_validator(mode="after")
+    def _has_something_to_label(self) -> Self:
+        if self.kind == "interactive":
+            if self.contexts is not None or self.conversations is not None:
+                raise ValueError("an interactive campaign takes no contexts or conversations")
+            if not self.bots:
+                raise ValueError("bots: an interactive campaign needs at least one")
+            if any(bot.kind == "recorded" for bot in self.bots):
+                raise ValueError("bots: a recorded bot can't take part in a live chat")
+        elif self.conversations is not None:
+            if self.bots or self.contexts is not None:
+                raise ValueError("give conversations, or bots and contexts, but not both")
+        elif not self.bots or self.contexts is None:
+            raise ValueError("a static campaign needs bots and contexts, or else conversations")
+        names = [bot.name for bot in self.bots]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"bots: two are named {repeated!r}; give each its own name")
+        return self
+
+    def rules(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Rules.model_fields))
+
+
+class CampaignName(Settings):
+    slug: Slug
+    name: Name | None = None

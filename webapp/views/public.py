@@ -1,0 +1,32 @@
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from webapp.models import Campaign
+from webapp.queries.campaigns import joinable
+from webapp.queries.instructions import estimated_minutes
+from webapp.spec import MAX_MESSAGE_LENGTH
+
+
+def participate(request: HttpRequest, slug: str) -> HttpResponse:
+    """The template gets no campaign or bot, so it can't give a name away."""
+    campaign = joinable(slug)
+    context = {
+        "slug": campaign.slug,
+        "is_chat": campaign.is_interactive,
+        "is_preview": campaign.purge_at is not None,
+        "minutes": estimated_minutes(campaign),
+        "items": campaign.items_each,
+        "chats": campaign.rules.conversations_per_participant,
+        "turns": campaign.rules.bot_turns,
+        "max_length": MAX_MESSAGE_LENGTH,
+    }
+    return render(request, "participant/page.html", context)
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Campaign.objects.exists()
+    except DatabaseError:
+        return HttpResponse("The database does not answer.", "text/plain", status=503)
+    return HttpResponse("ok", "text/plain")

@@ -1,0 +1,72 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+
+from evaluation import records
+from webapp import reporting
+from webapp.models import Campaign, Conversation
+from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
+from webapp.queries.records import as_records
+from webapp.queries.study import report_of
+from webapp.views.pages import Context, campaign_page, query_of
+
+MESSAGES_IN_A_LIST = 4
+
+
+@campaign_page("campaigns/report.html")
+def report(request: HttpRequest, campaign: Campaign) -> Context:
+    return reporting.page_context(report_of(campaign), reference="reference" in request.GET)
+
+
+def _tally(labels: list[records.Label], question: str) -> dict[str, Any] | None:
+    votes = [label.answers[question] for label in labels if question in label.answers and label.source != "model"]
+    yes = votes.count(True)
+    majority = "tie" if 2 * yes == len(votes) else "yes" if 2 * yes > len(votes) else "no"
+    return {"question": question, "yes": yes, "of": len(votes), "majority": majority} if votes else None
+
+
+def _turns(record: records.Conversation) -> list[dict[str, Any]]:
+    return [
+        {
+            "message": message,
+            "tallies": list(filter(None, (_tally(message.labels, q) for q in ("sensible", "specific")))),
+        }
+        for message in record.messages
+    ]
+
+
+def _excerpt(turns: list[dict[str, Any]], text: str | None) -> list[dict[str, Any]]:
+    """The start of a conversation or, in a search, the part around the first match."""
+    matches = (at for at, turn in enumerate(turns) if text and text.lower() in turn["message"].content.lower())
+    start = max(0, min(next(matches, 0) - 1, len(turns) - MESSAGES_IN_A_LIST))
+    return turns[start : start + MESSAGES_IN_A_LIST]
+
+
+@campaign_page("campaigns/conversations.html")
+def conversations(request: HttpRequest, campaign: Campaign) -> Context:
+    filters = query_of(request, Filters)
+    page = page_of(conversations_matching(campaign, filters), filters)
+    rows = list(page)
+    cards = [
+        {"row": row, "turns": _excerpt(_turns(record), filters.text), "length": len(record.messages)}
+        for row, record in zip(rows, as_records(rows, with_extra=False), strict=True)
+    ]
+    return {"filters": filters, "page": page, "cards": cards}
+
+
+@campaign_page("campaigns/conversation.html")
+def conversation(request: HttpRequest, campaign: Campaign, conversation: int) -> Context:
+    row = get_object_or_404(Conversation.objects.select_related("bot"), bot__campaign=campaign, pk=conversation)
+    record = as_records([row])[0]
+    return {"row": row, "turns": _turns(record), "ratings": record.ratings}
+
+
+@campaign_page("campaigns/participants.html")
+def participants(request: HttpRequest, campaign: Campaign) -> Context:
+    return {"page": page_of(campaign.participants.order_by("-pk"), query_of(request, Paging))}
+
+
+@campaign_page("campaigns/data.html")
+def data(request: HttpRequest, campaign: Campaign) -> Context:
+    return {}
