@@ -11,7 +11,7 @@ demo: .venv/installed
 test: lint
 	$(BIN)/pytest
 ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)
-	$(BIN)/pytest --production tests/webapp tests/faults tests/browser/test_participant.py
+	TEST_PRODUCTION=1 $(BIN)/pytest tests/webapp tests/faults tests/browser/test_participant.py
 else
 	@echo "Skipped: the run on PostgreSQL and Redis. Set TEST_DATABASE_URL and TEST_REDIS_URL, or use .ci/run."
 endif

@@ -1,14 +1,16 @@
 """From a campaign file's bot entry to a bot. Each kind's libraries are imported on first use."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bots.generic import GenericBot
 from bots.interface import Bot
 from bots.recorded import RecordedBot
 from bots.specs import BotSpec, GenericSpec, OpenAISpec, RecordedSpec, TransformersSpec, parse
 from evaluation.records import Chat, InputError
-from evaluation.study import MeasuredPerplexity
+
+if TYPE_CHECKING:  # it brings numpy, which most commands never need
+    from evaluation.study import MeasuredPerplexity
 
 
 def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
@@ -28,7 +30,7 @@ def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
             return LocalBot(spec)
 
 
-def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[Chat]) -> MeasuredPerplexity:
+def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[Chat]) -> "MeasuredPerplexity":
     """The loss of a transformers bot's model on the assistant's replies, with one row for each conversation."""
     spec = parse(entry)
     if not isinstance(spec, TransformersSpec):

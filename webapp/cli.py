@@ -1,5 +1,6 @@
 """The `turnmark` command."""
 
+import gc
 import io
 import os
 import sys
@@ -13,9 +14,13 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
     # torch's threads otherwise spin between operations, and take the cores that serve pages.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Arrow's own allocator keeps what it frees, so one Parquet export would swell the server for good.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # At the default, collections over the libraries' many objects take a third of an export's time.
+    gc.set_threshold(50_000)
     try:
         import webapp.settings  # noqa: F401
     except (ImproperlyConfigured, OSError) as error:

@@ -1,4 +1,4 @@
-"""The participant's socket. It is sent {"token": ...} once, and pushes STATE whenever that changes."""
+"""The participant's socket. It is sent {"token": ...} once, and pushes STATE then and when a reply is due."""
 
 import asyncio
 from typing import Any
@@ -53,8 +53,8 @@ class StateConsumer(AsyncWebsocketConsumer):
     async def push(self) -> None:
         while True:
             seconds, state = await pool.for_request(self.snapshot)
-            # A repeated state is never sent: its timing would show when the reply was really ready.
-            if state and state != self.sent:
+            # After the first state, "wait" is never sent: its timing would show when the reply was really ready.
+            if state and state != self.sent and (self.sent is None or state["step"] != "wait"):
                 self.sent = state
                 await self.send(text_data=orjson.dumps(state).decode())
             if seconds is None:

@@ -18,7 +18,7 @@ from evaluation.formats.table.flatten import Rows, flatten
 from evaluation.formats.table.rows import read_table
 from evaluation.records import Conversation, InputError
 
-_GROUP_LABELS = 20_000
+_GROUP_LABELS = 10_000
 _GROUP_CHARACTERS = 16_000_000
 _MIXED = {b"turnmark": b"json"}  # marks a column of both numbers and text, held as JSON
 _PLACE_TYPES = (pa.string(), pa.string(), pa.int32(), pa.string(), pa.string())

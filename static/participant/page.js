@@ -37,7 +37,7 @@ function render() {
     question,
     caption: isNewChat ? "A new chat. Say anything you like." : null,
     back: state.step !== "wait" && (question === "specific" || state.can_correct),
-    skip: state.step !== "wait",
+    skip: state.step !== "wait" && !state.can_finish,
     finish: state.can_finish,
   });
 }

@@ -17,7 +17,7 @@ from webapp.actions.storing import offer, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import Definition, Rows, replies_in
 from webapp.models import Bot, Campaign, Conversation, Item
-from webapp.queries.records import as_records
+from webapp.queries.records import records_of
 from webapp.spec import CampaignSpec, validated
 
 PREVIEW_ITEMS = 10
@@ -79,7 +79,8 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
         raise ConflictError("This campaign holds only imported labels, so it has no set-up to copy.")
     data = {file.purpose: file.conversations for file in original.data_files.all()}
     bots = list(original.bots.exclude(spec=None))
-    fields = original.stored_rules | {
+    fields = {
+        **original.stored_rules,
         "slug": slug,
         "name": name or f"{original.name[:190]} (copy)",
         "kind": original.kind,
@@ -114,10 +115,10 @@ def _offer_sample(original: Campaign, preview: Campaign) -> int:
     )
     if not sample:
         raise ConflictError("No reply is ready to show yet.")
-    originals = list(Conversation.objects.filter(pk__in={pk for pk, _ in sample}).select_related("bot"))
+    originals = list(Conversation.objects.filter(pk__in={pk for pk, _ in sample}))
     unlabelled = [
         records.Conversation([records.Message(m.role, m.content) for m in record.messages], record.id, record.bot)
-        for record in as_records(originals)
+        for record in records_of(originals)
     ]
     twins = {row.pk: twin for row, twin in zip(originals, store(preview, unlabelled), strict=True)}
     offer([(twins[pk], position or 0) for pk, position in sample], preview.rules.raters)

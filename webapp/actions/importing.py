@@ -18,7 +18,7 @@ from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import UNNAMED_BOT
 from webapp.models import Campaign, Conversation, ImportedFile, Item
 from webapp.queries.campaigns import visible_to
-from webapp.queries.records import as_records
+from webapp.queries.records import records_of
 from webapp.spec import CampaignName, validated
 
 LABELS_IN_A_BATCH = 4000
@@ -97,7 +97,7 @@ def _stage(staging: Campaign, target: Campaign | None, batch: dict[Key, records.
     """Store the batch, each conversation joined with any earlier account of it."""
     staged = _stored(staging, batch)
     earlier = list((_stored(target, batch) | staged).values())
-    for row, old in zip(earlier, as_records(earlier), strict=True):
+    for row, old in zip(earlier, records_of(earlier), strict=True):
         new = batch[old.bot, old.id]
         try:
             if not row.imported:
@@ -106,7 +106,10 @@ def _stage(staging: Campaign, target: Campaign | None, batch: dict[Key, records.
         except InputError as error:
             where = f"{name}: line {new.line}"
             raise InputError(f"{where}: {old.bot} already has a conversation {old.id!r}, and {error}") from None
-    staging.simulated |= any(label.source == "simulation" for record in batch.values() for label in _labels(record))
+    labels = [label for record in batch.values() for label in _labels(record)]
+    questions = {question for label in labels for question in label.answers} - {"sensible", "specific"}
+    staging.further_questions = sorted({*staging.further_questions, *questions})
+    staging.simulated |= any(label.source == "simulation" for label in labels)
     with writing(staging.pk):
         Conversation.objects.filter(pk__in=[row.pk for row in staged.values()]).delete()
         store(staging, list(batch.values()), imported=True)
@@ -127,5 +130,7 @@ def _move(staging: Campaign, target: Campaign, known: set[str]) -> None:
             bot.conversations.update(bot=twin)
             Item.objects.filter(bot=bot).update(bot=twin)
         ImportedFile.objects.filter(campaign=staging).update(campaign=target)
-        if staging.simulated:
-            Campaign.objects.filter(pk=target.pk).update(simulated=True)
+        target.refresh_from_db()
+        target.simulated |= staging.simulated
+        target.further_questions = sorted({*target.further_questions, *staging.further_questions})
+        target.save()

@@ -78,7 +78,7 @@ def fill(turn: Turn, reply: bot_library.Reply, bot: Bot) -> None:
     generation = dataclasses.asdict(reply)
     turn.text = generation.pop("text")
     turn.status, turn.cut_off, turn.extra = Turn.Status.GENERATED, reply.cut_off, {"generation": generation}
-    turn.names_itself = bot.is_named_in(reply.text)
+    turn.names_itself = generation["names_itself"] = bot.is_named_in(reply.text)
     turn.save(update_fields=["text", "status", "cut_off", "extra", "names_itself"])
 
 

@@ -48,6 +48,7 @@ def store(campaign: Campaign, conversations: list[records.Conversation], importe
     for row, record in zip(rows, conversations, strict=True):
         for position, (message, key) in enumerate(zip(record.messages, context_keys(record.messages), strict=False)):
             generation = message.extra.get("generation")
+            flags = generation if isinstance(generation, dict) else {}
             turns.append(
                 Turn(
                     conversation_id=row.pk,
@@ -56,7 +57,8 @@ def store(campaign: Campaign, conversations: list[records.Conversation], importe
                     text=message.content,
                     item_id=labelled[row.pk, position][0].pk if message.labels else None,
                     context_key=key,
-                    cut_off=isinstance(generation, dict) and generation.get("cut_off") is True,
+                    cut_off=flags.get("cut_off") is True,
+                    names_itself=flags.get("names_itself") is True,
                     extra=message.extra or None,
                 )
             )

@@ -21,7 +21,7 @@ from webapp.links import participant_link
 from webapp.models import Campaign
 from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
 from webapp.queries.participants import token_for
-from webapp.queries.records import as_records, export
+from webapp.queries.records import export, records_of
 from webapp.queries.study import report_of
 
 
@@ -102,7 +102,7 @@ class ConversationsView(ResearcherView):
         """Conversations with their labels, newest first, in the conversations format."""
         campaign, filters = self.campaign(), self.query(Filters)
         page = page_of(conversations_matching(campaign, filters), filters)
-        return _paged(page, [as_object(record) for record in as_records(list(page))])
+        return _paged(page, [as_object(record) for record in records_of(page)])
 
 
 class ParticipantsView(ResearcherView):

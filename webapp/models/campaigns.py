@@ -33,6 +33,7 @@ class Campaign(models.Model):
     stored_rules = models.JSONField(default=dict)
     size = models.PositiveIntegerField(default=0)  # static: the replies that participants are to label
     simulated = models.BooleanField(default=False)
+    further_questions = models.JSONField(default=list)  # those that its labels answer, besides SSA's two
     created_at = models.DateTimeField(auto_now_add=True)
     # Set on previews and hidden campaigns, which no researcher's list shows.
     purge_at = models.DateTimeField(null=True)

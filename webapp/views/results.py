@@ -7,7 +7,7 @@ from evaluation import records
 from webapp import reporting
 from webapp.models import Campaign, Conversation
 from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
-from webapp.queries.records import as_records
+from webapp.queries.records import records_of
 from webapp.queries.study import report_of
 from webapp.views.pages import Context, campaign_page, query_of
 
@@ -50,7 +50,7 @@ def conversations(request: HttpRequest, campaign: Campaign) -> Context:
     rows = list(page)
     cards = [
         {"row": row, "turns": _excerpt(_turns(record), filters.text), "length": len(record.messages)}
-        for row, record in zip(rows, as_records(rows, with_extra=False), strict=True)
+        for row, record in zip(rows, records_of(rows), strict=True)
     ]
     return {"filters": filters, "page": page, "cards": cards}
 
@@ -58,7 +58,7 @@ def conversations(request: HttpRequest, campaign: Campaign) -> Context:
 @campaign_page("campaigns/conversation.html")
 def conversation(request: HttpRequest, campaign: Campaign, conversation: int) -> Context:
     row = get_object_or_404(Conversation.objects.select_related("bot"), bot__campaign=campaign, pk=conversation)
-    record = as_records([row])[0]
+    record = records_of([row])[0]
     return {"row": row, "turns": _turns(record), "ratings": record.ratings}
 
 

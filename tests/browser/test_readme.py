@@ -1,0 +1,63 @@
+"""The README's two ways in, as written, with the real models."""
+
+import csv
+import json
+import re
+import shlex
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import answer, begin, say
+from tests.running_site import ROOT, eventually
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+PATIENCE = 400  # seconds, which may include downloading a model
+
+pytestmark = pytest.mark.timeout(2 * PATIENCE)
+
+
+def test_the_readme_s_own_study_runs(own_site, page):
+    for name, content in re.findall(r"this as `(\S+)`:\n\n```\w+\n(.*?)```", README, re.DOTALL):
+        own_site.write(name, content)
+    create, sign_in, serve, report, export = (
+        shlex.split(line, comments=True)[1:] for line in re.findall(r"^turnmark .*", README, re.M)
+    )
+    links = [own_site.run(*command).strip().replace(":8000", f":{own_site.port}") for command in (create, sign_in)]
+    own_site.start(*serve)
+    begin(page, links[0])
+    for _ in range(4):
+        answer(page, "yn", PATIENCE)
+    expect(page.locator("#code")).not_to_be_empty()
+    page.goto(links[1])
+    expect(page.get_by_text("2 bots · 4 labels")).to_be_visible()
+    assert re.search(r"smol +2 +100\.0%.* 0\.0%.* 50\.0%", own_site.run(*report))
+    own_site.run(*export)
+    with (own_site.folder / "labels.csv").open(encoding="utf-8", newline="") as table:
+        replies = [(row["bot"], row["reply"]) for row in csv.DictReader(table)]
+    assert sorted(reply for bot, reply in replies if bot == "generic") == ["I don't know", "ok"]
+    assert sum(bot == "smol" and len(reply) > 0 for bot, reply in replies) == 2
+
+
+def test_the_demo_gives_a_whole_chat_with_a_real_model_and_reports_it(own_site, page):
+    own_site.start("demo")
+    sign_in, first_chat, *_ = re.findall(r"http://127\S+", own_site.log.read_text())
+    begin(page, first_chat)
+    for text in ("Hello!", "I like tennis.", "Do you?", "What about music?", "Any films?", "Me too.", "Goodbye!"):
+        say(page, text)
+        answer(page, "yy", PATIENCE)
+    page.get_by_role("button", name="End this chat").click()
+    expect(page.locator("#code")).not_to_be_empty()
+    page.goto(sign_in)
+    page.get_by_role("link", name="a finished study, simulated").click()
+    for tab in ("Report", "Conversations", "Data", "Settings", "Dashboard"):
+        page.get_by_role("link", name=tab, exact=True).click()
+        expect(page.locator(".banner").first).to_contain_text("Simulated data")
+
+    def smol():
+        bot = json.loads(own_site.run("report", "demo-first-chat", "--format", "json"))["bots"][0]
+        return bot["metrics"]["perplexity"] and bot
+
+    bot = eventually(smol, PATIENCE)
+    assert (bot["turns"], bot["ssa"]["value"]) == (7, 1)
+    assert 1 < bot["metrics"]["perplexity"]["value"] < 100
