@@ -1,6 +1,6 @@
 """Text in, text out: the systems under evaluation, and scores that need their models."""
 
 from bots.interface import Bot, BotError, Candidate, Reply
-from bots.loading import load, measure_perplexity, model_names
+from bots.loading import load, measure_perplexity
 
-__all__ = ["Bot", "BotError", "Candidate", "Reply", "load", "measure_perplexity", "model_names"]
+__all__ = ["Bot", "BotError", "Candidate", "Reply", "load", "measure_perplexity"]

@@ -38,11 +38,3 @@ def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[C
     from bots.scorers.perplexity import measure
 
     return measure(spec, conversations)
-
-
-def model_names(entry: Mapping[str, Any] | BotSpec) -> list[str]:
-    """The hub names or folders that this bot would load."""
-    spec = parse(entry)
-    if not isinstance(spec, TransformersSpec):
-        return []
-    return [spec.model, spec.safety.model] if spec.safety else [spec.model]

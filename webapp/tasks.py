@@ -33,6 +33,7 @@ WARM_UP_CHAT = [
 
 _running: dict[str, Job] = {}
 _background_model = threading.Lock()
+_warming_up = threading.Lock()
 
 
 @app.task(name=RUN_JOB)
@@ -64,16 +65,23 @@ def _perform(job: Job) -> Any:
         raise bots.BotError(f"An unexpected {type(error).__name__}; see the worker's log.", retry=True) from error
 
 
+def _is_urgent_local(job: Job) -> bool:
+    return job.bot.kind == "transformers" and (job.is_live or job.kind == Job.Kind.WARM_UP)
+
+
 @contextmanager
-def _after_live_work(job: Job) -> Iterator[None]:
-    """Background work on a local model goes one piece at a time, and waits for replies that people are waiting for."""
+def _in_turn(job: Job) -> Iterator[None]:
+    """Local models share the processor. Live replies never wait, and background work waits for everything else."""
     if job.is_live or job.bot.kind != "transformers":
         yield
-        return
-    with _background_model:
-        while any(other.is_live and other.bot.kind == "transformers" for other in list(_running.values())):
-            time.sleep(0.05)
-        yield
+    elif job.kind == Job.Kind.WARM_UP:
+        with _warming_up:  # timed together, they would all seem slow
+            yield
+    else:
+        with _background_model:
+            while any(map(_is_urgent_local, list(_running.values()))):
+                time.sleep(0.05)
+            yield
 
 
 def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
@@ -81,7 +89,7 @@ def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
     replies = {}
     for turn_id, (name, messages) in pool.for_task(prompts_for, job.payload["turns"]).items():
         seed = key_of(job.bot.campaign.rules.seed, job.bot.name, name, len(messages)) % 2**31
-        with _after_live_work(job):
+        with _in_turn(job):
             replies[turn_id] = bot.reply(messages, seed=seed)
     return replies
 
@@ -94,7 +102,7 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
     bot = bots.load(entry)
     chat = [{"role": ("assistant", "user")[at % 2], "content": text} for at, text in enumerate(WARM_UP_CHAT)]
     seconds = []
-    with _after_live_work(job):
+    with _in_turn(job):
         if job.bot.kind == "transformers":
             bot.reply(chat[:2])  # loads the model, which no later reply has to
         for length in (2, 4, 6):
@@ -107,7 +115,7 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
 def _perplexity(job: Job, entry: dict[str, Any]) -> MeasuredPerplexity:
     parts = []
     for conversations in batches(pool.for_task(reference_for, job.bot), 4):
-        with _after_live_work(job):
+        with _in_turn(job):
             parts.append(bots.measure_perplexity(entry, conversations))
     columns = zip(*(dataclasses.astuple(part)[1:] for part in parts), strict=True)
     return MeasuredPerplexity(parts[0].tokenizer, *(list(chain.from_iterable(column)) for column in columns))

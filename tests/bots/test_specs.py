@@ -86,11 +86,6 @@ def test_every_setting_has_help_and_is_in_the_manual():
     assert [name for name, field in fields if not field.description or f"`{name}`" not in manual] == []
 
 
-def test_model_names_lists_everything_that_would_be_loaded():
-    assert bots.model_names(specs.parse({**LOCAL, "safety": {"model": "s", "label": "toxic"}})) == ["m", "s"]
-    assert bots.model_names(specs.parse(HOSTED)) == []
-
-
 def test_heavy_libraries_are_imported_only_by_the_kinds_that_need_them():
     script = f"""
 import sys, bots, bots.specs
