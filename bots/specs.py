@@ -166,6 +166,11 @@ KINDS: dict[str, type[NamedSpec]] = {
 }
 _SECTIONS: dict[str | int, type[Settings]] = {"safety": SafetySpec, "perplexity": PerplexitySpec}
 _SECTIONS.update(KINDS.items())
+_SHAPES: dict[str | int, str] = {
+    "perplexity": "{value: 10.2, per: word}",
+    "safety": "{model: NAME, label: toxic}",
+    "bot_turns": "{min: 7, max: 14}",
+}
 _ADAPTER: TypeAdapter[BotSpec] = TypeAdapter(BotSpec, config=ConfigDict(hide_input_in_errors=True))
 
 
@@ -205,7 +210,8 @@ def _line(fault: ErrorDetails, names: list[str]) -> str:
             path.append(context["discriminator"].strip("'"))
             cause = f"should be one of {context['expected_tags']}" if "expected_tags" in context else "is required"
         case "model_type" | "model_attributes_type" | "dict_type":
-            cause = "should be a mapping of names to values"
+            shape = _SHAPES.get(place[-1]) if place else None
+            cause = f"should be like {shape}" if shape else "should be a mapping of names to values"
         case "string_pattern_mismatch" if place[-1:] == ("key_env",):
             cause = "should be the name of an environment variable"
         case _:

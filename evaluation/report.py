@@ -51,7 +51,7 @@ def build_report(study: Study) -> Report:
     return {
         "campaign": {"slug": study.slug, "name": study.name},
         "simulated": study.simulated,
-        "protocol": design.protocol,
+        "protocol": _protocol(design.protocol, study.live),
         **_voting(layout.answers),
         "labels": len(votes.item),
         "raters": len(np.unique(raters[raters != UNKNOWN_RATER])),
@@ -71,6 +71,13 @@ def build_report(study: Study) -> Report:
 def target_estimate(bot: dict[str, Any], target: str) -> Estimate | None:
     """A reported bot's score or rating."""
     return bot[target] if target in ssa.TARGETS else bot["ratings"][target]
+
+
+def _protocol(inferred: str | None, live: bool | None) -> str | None:
+    """Early in a campaign, one protocol's labels can look like another's."""
+    if inferred and live:
+        return "interactive"
+    return "third-party" if inferred == "interactive" and live is False else inferred
 
 
 def _voting(counts: Ids) -> dict[str, Any]:

@@ -80,3 +80,4 @@ class Study:
     replies: Replies
     votes: Votes
     ratings: dict[str, Ratings] = field(default_factory=dict)
+    live: bool | None = None  # whether the raters chatted themselves, where that is known; it changes no number

@@ -5,8 +5,9 @@ import io
 import os
 import sys
 
+import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 
 def main() -> None:
@@ -25,4 +26,19 @@ def main() -> None:
         import webapp.settings  # noqa: F401
     except (ImproperlyConfigured, OSError) as error:
         sys.exit(f"Error: {error}")
-    execute_from_command_line(["turnmark", *sys.argv[1:]])
+    if sys.argv[1:] in ([], ["--help"], ["-h"], ["help"]):
+        print(_overview())
+    elif sys.argv[1:] in (["--version"], ["version"]):
+        from importlib.metadata import version
+
+        print(version("turnmark"))
+    else:
+        execute_from_command_line(["turnmark", *sys.argv[1:]])
+
+
+def _overview() -> str:
+    """Django's own help buries these commands among its dozens."""
+    django.setup()
+    names = sorted(name for name, app in get_commands().items() if app == "webapp")
+    lines = [f"  {name:16}{load_command_class('webapp', name).help}" for name in names]
+    return "\n".join(["Usage: turnmark COMMAND [--help]", "", *lines])

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import orjson
-import yaml
-
 from bots.specs import BotSpec, OpenAISpec, RecordedSpec, TransformersSpec, parse
 from evaluation.formats import parse_conversations, read_conversations
 from evaluation.records import Conversation, InputError
+from webapp.documents import open_file, read_document
 from webapp.spec import CampaignSpec, validated
 
-MAX_YAML_BYTES = 2**20
-MAX_YAML_VALUES = 1_000_000
 UNNAMED_BOT = "bot"
 
 Opener = Callable[[str], tuple[BinaryIO, str]]  # a name in the definition -> the file, and the file's own name
@@ -31,46 +27,6 @@ class Definition:
 
 def replies_of(bot_name: str) -> str:
     return f"replies of {bot_name}"
-
-
-def parse_document(content: bytes, name: str) -> Any:
-    try:
-        if name.lower().endswith(".json"):
-            return orjson.loads(content.decode("utf-8-sig"))
-        if len(content) > MAX_YAML_BYTES:
-            raise InputError("it is over the limit of 1 MB; keep conversations in files of their own")
-        document = yaml.safe_load(content)
-        _refuse_alias_bomb(document)
-    except yaml.MarkedYAMLError as error:
-        # Not the parser's whole message: that quotes the line, which may hold a key.
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{name}: {line}{error.problem}") from None
-    except (ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{name}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{name}: it is nested too deeply") from None
-    return document
-
-
-def _refuse_alias_bomb(document: Any) -> None:
-    values = [document]
-    for value in values:
-        if isinstance(value, dict | list | tuple):
-            values.extend(value.values() if isinstance(value, dict) else value)
-        if len(values) > MAX_YAML_VALUES:
-            raise InputError(f"its aliases expand to over {MAX_YAML_VALUES:,} values")
-
-
-def open_file(path: Path) -> BinaryIO:
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-
-
-def read_document(path: Path) -> Any:
-    with open_file(path) as stream:
-        return parse_document(stream.read(), path.name)
 
 
 def from_file(path: Path) -> Definition:

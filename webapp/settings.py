@@ -14,7 +14,10 @@ from webapp.home import stored_secret
 env = environ.Env()
 
 HOME = Path(env.str("TURNMARK_HOME", "") or user_data_dir("turnmark")).expanduser().resolve()
-HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+try:
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+except OSError as error:
+    raise ImproperlyConfigured(f"TURNMARK_HOME must be a folder that can be made, and {HOME} is not.") from error
 SECRET_KEY = env.str("TURNMARK_SECRET_KEY", "") or stored_secret(HOME)
 REDIS_URL = env.str("REDIS_URL", "")
 EMBEDDED = not REDIS_URL

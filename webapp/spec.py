@@ -39,7 +39,9 @@ Slug = Annotated[
 Name = Annotated[Text, Field(min_length=1, max_length=200)]
 Data = Annotated[Text | list[Any], _explained("a file's name, or a list of conversations")]
 Delay = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=300)], _explained("auto, or 0 to 300 seconds")]
-Off = Annotated[Literal["none"], BeforeValidator(lambda value: value or "none"), _explained("none")]
+OFF = (None, False, "false", "False", "no", "off")
+Off = Annotated[Literal["none"], BeforeValidator(lambda value: "none" if value in OFF else value), _explained("none")]
+Never = Annotated[Literal[False], BeforeValidator(lambda value: False if value in OFF else value), _explained("false")]
 
 
 class BotTurns(Settings):
@@ -58,7 +60,7 @@ class Rules(Settings):
 
     raters: int = Field(5, ge=1, le=1000, description="Labels for each reply.")
     items_per_participant: int = Field(50, ge=1, le=1_000_000, description="Replies that one person labels.")
-    stop_when_settled: Annotated[Literal[False], _explained("false: every reply gets all its labels")] = False
+    stop_when_settled: Never = False
     conversations_per_bot: int = Field(100, ge=1, le=1_000_000, description="Finished chats wanted for each bot.")
     conversations_per_participant: int = Field(3, ge=1, le=1000, description="Chats that one person has.")
     bot_turns: BotTurns = Field(BotTurns(min=7, max=14), description="Labelled replies in a chat.")

@@ -1,6 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import include, path
+from django.urls import include, path, re_path
 
+from webapp.api.errors import no_such_call
 from webapp.views import accounts, campaigns, public, results
 
 _campaign = [
@@ -17,6 +18,7 @@ _campaign = [
 
 urlpatterns = [
     path("api/v1/", include("webapp.api.urls")),
+    re_path("^api/", no_such_call),
     path("c/<slug:slug>/", public.participate, name="participate"),
     path("healthz", public.health),
     path("", campaigns.campaigns, name="campaigns"),

@@ -67,16 +67,21 @@ export function watch(token, poll, onState, { useSocket, seconds }) {
 // What a reload must find again. Without storage, as in some private windows, the page works until it is closed.
 export function memory(key) {
   let values = {};
-  try {
-    values = JSON.parse(localStorage.getItem(key)) ?? {};
-  } catch {}
+  // Read each time, since another tab may have written.
+  function current() {
+    try {
+      values = JSON.parse(localStorage.getItem(key)) ?? values;
+    } catch {}
+    return values;
+  }
   return {
-    get: (name) => values[name],
+    get: (name) => current()[name],
     set(name, value) {
-      values[name] = value;
+      current()[name] = value;
       try {
         localStorage.setItem(key, JSON.stringify(values));
       } catch {}
     },
+    onChangeElsewhere: (react) => addEventListener("storage", (event) => event.key === key && react()),
   };
 }

@@ -4,6 +4,7 @@ import { Refusal, call, memory, watch } from "./connection.js";
 import { $, showDone, showNotice, showProgress, showScreen, showTrouble, showWork } from "./view.js";
 
 const ID_PARAMETERS = ["participant", "PROLIFIC_PID", "participantId"];
+const DOUBLE_TAP_MS = 300;
 const CONNECTION_LOST = "We can't reach the site, and will keep trying. Keep this page open: your answer is not lost.";
 
 const campaign = $("study").dataset.campaign;
@@ -65,6 +66,7 @@ function refused(error) {
   if (error.status === 401) {
     saved.set("token", null);
     stopWatching?.();
+    state = stopWatching = null;
     showScreen("consent");
   } else {
     showTrouble(error.message);
@@ -75,7 +77,7 @@ function refused(error) {
 async function send(path, body) {
   if (busy) return false;
   busy = true;
-  saved.set("unsent", body && { path, body });
+  if (body) saved.set("unsent", { path, body });
   let next, refusal;
   try {
     next = await request(path, body);
@@ -83,7 +85,7 @@ async function send(path, body) {
     refusal = error;
     if (error.status !== 401) next = await request("state").catch(() => null);
   }
-  saved.set("unsent", null);
+  if (body) saved.set("unsent", null);
   busy = false;
   question = "sensible";
   correcting = null;
@@ -161,17 +163,25 @@ function shortcut(event) {
   }
 }
 
+// The second half of a double click would answer the next question unread.
+let lastTap = -Infinity;
+const once = (action) => (event) => {
+  const isSecondTap = event.pointerType === "touch" && event.timeStamp - lastTap < DOUBLE_TAP_MS;
+  lastTap = event.timeStamp;
+  if (event.detail <= 1 && !isSecondTap) action();
+};
+
 $("agree").onclick = join;
 $("start").onclick = () => {
   saved.set("instructed", true);
   render();
 };
 $("help").onclick = () => showScreen("instructions");
-$("yes").onclick = () => answer(true);
-$("no").onclick = () => answer(false);
+$("yes").onclick = once(() => answer(true));
+$("no").onclick = once(() => answer(false));
 $("back").onclick = $("done-back").onclick = goBack;
 $("keep").onclick = keepAnswer;
-$("skip").onclick = skip;
+$("skip").onclick = once(skip);
 $("finish").onclick = () => send("finish", {});
 $("composer").onsubmit = write;
 $("message").onkeydown = (event) => {
@@ -187,6 +197,8 @@ $("feedback").onsubmit = async (event) => {
   if (await send("comment", { text: $("comment").value })) $("thanks").textContent = "Sent. Thank you.";
 };
 addEventListener("keydown", shortcut);
+// A tab left on an item that another has answered would overwrite that answer.
+saved.onChangeElsewhere(() => saved.get("token") && !saved.get("unsent") && send("state"));
 
 const resumeToken = new URLSearchParams(location.hash.slice(1)).get("resume");
 if (resumeToken) {

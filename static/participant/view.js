@@ -26,6 +26,7 @@ export function showTrouble(text) {
 export function showNotice(title, text) {
   $("notice-title").textContent = title;
   $("notice-text").textContent = text;
+  $("progress-text").textContent = "";
   showScreen("notice");
 }
 

@@ -117,3 +117,24 @@ def test_a_known_id_is_turned_away_until_it_comes_with_the_researcher_s_link(sit
     page.goto(campaign.post(f"participants/{campaign.get('participants/')['results'][0]['id']}/link/")["link"])
     page.get_by_role("button", name="Continue").click()
     expect(page.locator(".asked")).to_contain_text(elsewhere.reply)
+
+
+def test_a_double_click_gives_one_answer(site, page):
+    campaign = site.campaign(conversations=recorded(4))
+    begin(page, campaign.link)
+    page.get_by_role("button", name="Yes").dblclick(delay=150)
+    expect(page.get_by_text("Is it specific to")).to_be_visible()
+    page.get_by_role("button", name="No").dblclick(delay=150)
+    expect(page.locator("#progress-text")).to_have_text("2 of 4")
+    assert votes(campaign) == [("1", "0")]
+
+
+def test_two_tabs_are_one_participant_in_one_place(site, page):
+    campaign, other = site.campaign(conversations=recorded(4)), page.context.new_page()
+    other.goto(campaign.link)
+    begin(page, campaign.link)
+    answer(page, "n")
+    expect(other.locator("#progress-text")).to_have_text("2 of 4")
+    answer(other, "yy")
+    expect(page.locator("#progress-text")).to_have_text("3 of 4")
+    assert (campaign.get("participants/")["count"], votes(campaign)) == (1, [("0", "0"), ("1", "1")])

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from django.urls import get_resolver
 
-from tests.running_site import Campaign, new_slug, recorded
+from tests.running_site import Campaign, hosted, new_slug, recorded
 
 
 def routes(patterns=None, prefix="/"):
@@ -74,6 +74,18 @@ def test_sharing_opens_a_campaign_but_not_its_deletion(site, bob):
     assert bob.get(address).status_code == 404
 
 
+def test_a_copy_of_a_shared_campaign_does_not_take_its_key(site, bob, bot_server):
+    campaign = site.campaign(kind="interactive", bots=[hosted(bot_server, key="sk-ada")])
+    campaign.request("PUT", "sharing/", json={"researchers": ["bob"]})
+    assert campaign.post("copy/", slug=new_slug())["bots"][0]["has_key"]
+    assert not bob.post(f"campaigns/{campaign.slug}/copy/", json={"slug": new_slug()}).json()["bots"][0]["has_key"]
+
+
+def test_a_call_without_its_slash_is_refused_not_redirected(site):
+    response = site.api.post("campaigns", json={})
+    assert (response.status_code, "slash" in response.json()["detail"]) == (404, True)
+
+
 def test_a_sign_in_link_works_once_and_a_session_needs_its_csrf_token(site):
     link = site.run("signin", "cleo").strip()
     with httpx.Client(base_url=site.url, trust_env=False) as browser:
@@ -92,7 +104,7 @@ def test_the_openapi_description_is_valid_and_covers_every_call(site):
     site.run("spectacular", "--validate", "--fail-on-warn")
     paths = site.http.get("/api/v1/schema/?format=json").json()["paths"]
     calls = {
-        (method, re.sub(r"<\w+:(\w+)>", r"{\1}", route)) for method, route in routes() if route.startswith("/api/")
+        (method, re.sub(r"<\w+:(\w+)>", r"{\1}", route)) for method, route in routes() if route.startswith("/api/v1/")
     }
     described = {(method, path) for path, methods in paths.items() for method in methods}
     assert calls - described == {("get", "/api/v1/schema/"), ("get", "/api/v1/docs/")}

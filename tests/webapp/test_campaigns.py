@@ -178,3 +178,31 @@ def test_conversations_are_filtered_by_bot_answer_disagreement_and_text(site):
     assert found(disagreement=True) == ["beta c0"]
     assert found(text="ça COÛTE 5% (") == ["beta c1"]
     assert found(text="Reply ...") == []
+
+
+def test_yaml_values_stay_as_they_were_typed_and_a_repeated_field_is_refused(site):
+    def create(document):
+        return site.api.post("campaigns/", content=document, headers={"Content-Type": "application/yaml"}).json()
+
+    document = f"""
+        slug: {new_slug()}
+        kind: interactive
+        completion_code: 0123456
+        hold_minutes: 0.5
+        stop_when_settled: false
+        gold: none
+        bots: [&first {{name: no, kind: generic}}, {{<<: *first, name: 1.10}}]"""
+    made = create(document)
+    assert (made["completion_code"], made["hold_minutes"]) == ("0123456", 0.5)
+    assert [bot["name"] for bot in made["bots"]] == ["no", "1.10"]
+    assert create("raters: 2\nraters: 3")["detail"] == "the campaign: line 2: raters is given twice"
+
+
+def test_a_recorded_reply_that_names_its_bot_is_flagged(site):
+    chats = recorded(2, ["Zebra"])
+    chats[0]["messages"][1]["content"] = "I am zebra."
+    for fields in (
+        {"conversations": chats},
+        {"contexts": chats, "bots": [{"name": "Zebra", "kind": "recorded", "replies": chats}]},
+    ):
+        assert site.campaign(**fields).progress_of("Zebra")["named_itself"] == 1

@@ -79,6 +79,43 @@ def test_a_quick_bot_s_reply_is_held_as_long_as_the_slow_one_takes_from_the_very
         person.label()
 
 
+def test_a_bot_that_needs_retries_slows_the_others_as_much(site, bot_server):
+    campaign = chats(site, [GENERIC, hosted(bot_server)], conversations_per_participant=1)
+    eventually(lambda: all(bot["reply_seconds"] for bot in campaign.get("progress/")["bots"]))
+    people = [campaign.join(), campaign.join()]
+    bot_server.script.append(Answer(status=429))
+    for person in people:
+        person.exchange()
+    for person in people:
+        started = time.monotonic()
+        person.exchange()
+        assert time.monotonic() - started >= 1
+
+
+def test_a_bot_that_could_not_be_timed_gets_no_chats_until_it_is(site, bot_server):
+    bot_server.script.append(Answer(status=401))
+    campaign = chats(site, [GENERIC, hosted(bot_server)])
+    eventually(lambda: campaign.progress_of("hosted")["broken"])
+    campaign.join(), campaign.join()
+    assert campaign.progress_of("generic")["running_chats"] == 2
+    campaign.post("retry/")
+    eventually(lambda: campaign.progress_of("hosted")["reply_seconds"])
+    campaign.join()
+    assert campaign.progress_of("hosted")["running_chats"] == 1
+
+
+def test_a_late_last_label_finishes_a_chat_that_had_been_given_up(site):
+    campaign = chats(site, most=1, conversations_per_bot=1, conversations_per_participant=1, hold_minutes=0.02)
+    late = campaign.join()
+    late.write()
+    late.wait()
+    eventually(lambda: campaign.progress_of("generic")["abandoned"])
+    campaign.join()
+    assert late.label()["ending"] == "finished"
+    report = campaign.get("report/")
+    assert (report["bots"][0]["abandoned"], report["protocol"]) == (0, "interactive")
+
+
 def test_the_socket_pushes_nothing_until_a_held_reply_is_due(site):
     person = chats(site, reply_delay=1).join()
     with socket_for(person) as socket:

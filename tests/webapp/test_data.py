@@ -148,3 +148,10 @@ def test_the_html_report_stands_alone_and_keeps_names_as_text(site):
     assert campaign.request("GET", "plots/scores/?format=pdf").content.startswith(b"%PDF")
     assert b"<svg" in campaign.request("GET", "plots/sensibleness-specificity/").content
     campaign.request("GET", "plots/perplexity/", 404)
+
+
+def test_browsing_gates_specific_as_the_report_does(site):
+    rows = "".join(f"b,1,Hi,Ho,r{n},{answers}\n" for n, answers in enumerate(["0,", "0,", "0,", "1,1", "1,1"]))
+    campaign = imported(site, ("a.csv", HEADER + rows))
+    assert campaign.get("report/")["bots"][0]["specificity"]["value"] == 0
+    assert [campaign.get("conversations/", answer=answer)["count"] for answer in ("specific", "not_specific")] == [0, 1]

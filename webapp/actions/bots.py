@@ -7,9 +7,9 @@ from evaluation.records import InputError
 from webapp.actions.creating import configured
 from webapp.actions.jobs import order_perplexity
 from webapp.actions.pacing import order_warm_ups
-from webapp.actions.static_replies import order_replies
+from webapp.actions.static_replies import order_again
 from webapp.actions.writing import ConflictError, writing
-from webapp.models import Bot, Campaign, Item
+from webapp.models import Bot, Campaign
 from webapp.queries.bots import is_frozen
 from webapp.spec import validated
 
@@ -56,13 +56,11 @@ def _start_over(bot: Bot) -> None:
     campaign = bot.campaign
     bot.jobs.all().delete()
     bot.failures.all().delete()
-    Item.objects.filter(bot=bot).delete()
-    bot.conversations.all().delete()
     bot.perplexity = bot.reply_seconds = None
     bot.failed_chats_in_a_row = 0
     bot.save()
     order_perplexity(bot)
     if not campaign.is_interactive:
-        order_replies(campaign, [bot], campaign.data_files.get(purpose="contexts").conversations)
+        order_again(bot)
     elif campaign.status != Campaign.Status.DRAFT:
         order_warm_ups(campaign)

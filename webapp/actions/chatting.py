@@ -71,7 +71,7 @@ def add_message(participant: Participant, after: int | None, text: str) -> None:
     if _was_sent(participant, after, text):
         return
     if chat is None:
-        raise ConflictError("This chat has ended.")
+        raise ConflictError("This chat has ended. A chat that is left idle may go to someone else.")
     if turns[-1].status == Turn.Status.PENDING or participant.held:
         raise ConflictError("Wait for the reply, and label it, before you write again.")
     if after != turns[-1].handle:
@@ -101,10 +101,15 @@ def _was_sent(participant: Participant, after: int | None, text: str) -> bool:
     )
 
 
-def end_if_at_maximum(participant: Participant) -> None:
-    chat = participant.running_chat
-    if chat and not participant.held and labelled_turns(chat) >= participant.campaign.rules.bot_turns.max:
-        holds.end_chat(participant, chat)
+def after_label(participant: Participant, assignment: Assignment) -> None:
+    if not participant.campaign.is_interactive:
+        return
+    chat, turns = participant.running_chat, participant.campaign.rules.bot_turns
+    if chat and chat.pk == assignment.conversation_id:
+        if labelled_turns(chat) >= turns.max:
+            holds.end_chat(participant, chat)
+    elif labelled_turns(assignment.conversation) >= turns.min:  # a late label can complete a chat that was given up
+        holds.end_chat(participant, assignment.conversation)
 
 
 def finish_chat(participant: Participant) -> None:

@@ -12,11 +12,11 @@ from webapp import reach
 from webapp.actions.campaigns import set_status
 from webapp.actions.hidden import building, check_slug_is_free, reveal
 from webapp.actions.jobs import order_perplexity
-from webapp.actions.static_replies import order_replies
+from webapp.actions.static_replies import NAMES_ITSELF, order_replies
 from webapp.actions.storing import offer, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import Definition, Rows, replies_in
-from webapp.models import Bot, Campaign, Conversation, Item
+from webapp.models import Bot, Campaign, Conversation, Item, Turn
 from webapp.queries.records import records_of
 from webapp.spec import CampaignSpec, validated
 
@@ -69,8 +69,17 @@ def _offer_recorded(campaign: Campaign, chats: Rows) -> int:
             rows = zip(store(campaign, conversations), batch, strict=True)
             places = [(row, position) for row, chat in rows for position in replies_in(chat["messages"])]
             offer(places, campaign.rules.raters)
+            _flag_named(campaign, [row.pk for row, _ in places])
         size += len(places)
     return size
+
+
+def _flag_named(campaign: Campaign, conversation_ids: list[int]) -> None:
+    bots = campaign.bots.in_bulk()
+    turns = Turn.objects.filter(conversation__in=set(conversation_ids), role="assistant")
+    rows = turns.values_list("pk", "conversation__bot", "text")
+    named = [pk for pk, bot_id, text in rows if bots[bot_id].is_named_in(text)]
+    Turn.objects.filter(pk__in=named).update(**NAMES_ITSELF)
 
 
 def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) -> Campaign:
@@ -79,6 +88,10 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
         raise ConflictError("This campaign holds only imported labels, so it has no set-up to copy.")
     data = {file.purpose: file.conversations for file in original.data_files.all()}
     bots = list(original.bots.exclude(spec=None))
+    # Keys and private bots are lent with a shared campaign, and a copy would keep them after the sharing ends.
+    if not (is_owner := owner.pk == original.owner_id):
+        for bot in bots:
+            bot.set_key(None)
     fields = {
         **original.stored_rules,
         "slug": slug,
@@ -87,7 +100,7 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
         "bots": [bot.entry() | ({"replies": "stored"} if bot.kind == "recorded" else {}) for bot in bots],
         **{purpose: "stored" for purpose in ("contexts", "conversations") if purpose in data},
     }
-    trusted = frozenset(bot.name for bot in bots if bot.by_operator)
+    trusted = frozenset(bot.name for bot in bots if bot.by_operator and is_owner)
     return create_campaign(owner, Definition(validated(CampaignSpec, fields), data, trusted))
 
 

@@ -12,7 +12,8 @@ from webapp.actions.bots import change_bot
 from webapp.actions.campaigns import change_settings, set_status
 from webapp.actions.creating import create_campaign
 from webapp.actions.importing import import_files
-from webapp.definition import from_file, open_file, replies_in
+from webapp.definition import from_file, replies_in
+from webapp.documents import open_file
 from webapp.models import Campaign
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db import IntegrityError
 from django.utils import timezone
 
 from webapp.actions.writing import ConflictError, batches, writing
@@ -44,10 +45,13 @@ def check_slug_is_free(slug: str) -> None:
 
 
 def reveal(campaign: Campaign, slug: str, status: str) -> None:
-    with writing(campaign.pk):
+    campaign.slug, campaign.status, campaign.purge_at = slug, status, None
+    try:
+        with writing(campaign.pk):
+            campaign.save()
+    except IntegrityError:
         check_slug_is_free(slug)
-        campaign.slug, campaign.status, campaign.purge_at = slug, status, None
-        campaign.save()
+        raise
 
 
 def purge(campaign: Campaign) -> None:

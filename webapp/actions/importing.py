@@ -1,6 +1,7 @@
 """Loading labelled conversations: all of them, or none."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -12,9 +13,9 @@ from evaluation import records
 from evaluation.formats import read_conversations
 from evaluation.merging import merged
 from evaluation.records import InputError
-from webapp.actions.hidden import building, reveal
+from webapp.actions.hidden import building, hidden_slug, reveal
 from webapp.actions.storing import store
-from webapp.actions.writing import ConflictError, batches, writing
+from webapp.actions.writing import ConflictError, writing
 from webapp.definition import UNNAMED_BOT
 from webapp.models import Campaign, Conversation, ImportedFile, Item
 from webapp.queries.campaigns import visible_to
@@ -73,7 +74,7 @@ def _in_batches(
     batch: dict[Key, records.Conversation] = {}
     rows = 0
     for record in conversations:
-        record.bot = record.bot or UNNAMED_BOT
+        record.bot = unicodedata.normalize("NFC", record.bot or UNNAMED_BOT)  # look-alikes would split a score
         record.id = record.id or f"{digest[:8]}-{record.line}"
         if (record.bot, record.id) in batch or rows > LABELS_IN_A_BATCH:
             yield batch
@@ -125,8 +126,10 @@ def _move(staging: Campaign, target: Campaign, known: set[str]) -> None:
                 staging.bots.filter(pk=bot.pk).update(campaign=target)
                 continue
             replaced = twin.conversations.filter(Exists(bot.conversations.filter(name=OuterRef("name"))), imported=True)
-            for ids in batches(list(replaced.values_list("pk", flat=True))):
-                Conversation.objects.filter(pk__in=ids).delete()
+            # Handed to the staging campaign, which is deleted later and in batches.
+            discard = staging.bots.create(name=hidden_slug())
+            Item.objects.filter(conversation__in=replaced).update(bot=discard)
+            replaced.update(bot=discard)
             bot.conversations.update(bot=twin)
             Item.objects.filter(bot=bot).update(bot=twin)
         ImportedFile.objects.filter(campaign=staging).update(campaign=target)

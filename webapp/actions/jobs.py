@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evaluation.records import Chat
@@ -40,11 +40,12 @@ def order_trial(bot: Bot, messages: Chat, seed: int) -> Job:
 def dispatch_due(**only: object) -> None:
     """Send what is new, what has waited out a retry, and what a dead worker or a lost message left behind."""
     bots = Bot.objects.exclude(spec=None).exclude(campaign__status=Campaign.Status.HIDDEN).select_related("campaign")
-    due = _due(Job.objects.filter(bot__in=bots, **only))
-    for bot_id, kind in list(due.values_list("bot", "kind").distinct()):
-        if (bot := bots.filter(pk=bot_id).first()) and _room(bot, kind):
-            with writing(bot.campaign_id):
-                dispatch(bot, kind)
+    for kind in Job.Kind:
+        due = _due(Job.objects.filter(bot=OuterRef("pk"), kind=kind).filter(**only))
+        for bot in bots.filter(Exists(due)):
+            if _room(bot, kind):
+                with writing(bot.campaign_id):
+                    dispatch(bot, kind)
 
 
 def dispatch(bot: Bot, kind: str) -> None:

@@ -25,8 +25,7 @@ def store_reply(job: Job, replies: dict[int, Reply]) -> None:
     offer([(turn.conversation, turn.position)], raters=1)
     holds.take(participant, turn.conversation.items.get(position=turn.position))
     participant.save()
-    # A retry's wait says nothing of how long the bot usually takes.
-    if job.attempts == 1 and turn.asked_at:
+    if turn.asked_at:  # retries count: a bot that needs them would otherwise be the only slow one
         pacing.note_reply_time(job.bot, (timezone.now() - turn.asked_at).total_seconds())
     job.bot.failed_chats_in_a_row = 0
     job.bot.save(update_fields=["reply_seconds", "failed_chats_in_a_row"])

@@ -17,6 +17,7 @@ from webapp.models import Campaign, Failure, Job
 LIVE_RETRIES = (1, 3)
 BACKGROUND_RETRIES = (1, 4, 15, 60)
 LONGEST_LIVE_WAIT, LONGEST_BACKGROUND_WAIT = 20, 600
+WARM_UP_AGAIN = timedelta(seconds=30)  # so that a bot whose server was down comes back by itself
 
 
 def _retries(job: Job) -> tuple[int, ...]:
@@ -66,7 +67,9 @@ def fail(job: Job, error: BotError) -> None:
         else:
             job.status = Job.Status.FAILED
             _give_up(job)
-        job.save(update_fields=["status", "due_at", "error"])
+            if job.kind == Job.Kind.WARM_UP and error.retry and job.bot.campaign.status == Campaign.Status.OPEN:
+                job.status, job.due_at, job.attempts = Job.Status.WAITING, timezone.now() + WARM_UP_AGAIN, 0
+        job.save(update_fields=["status", "due_at", "error", "attempts"])
         dispatch(job.bot, job.kind)
 
 

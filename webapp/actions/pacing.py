@@ -37,7 +37,8 @@ def _rivals(campaign: Campaign) -> list[Bot]:
 def order_warm_ups(campaign: Campaign) -> None:
     """Have untimed bots loaded and timed. No reply is shown before they all are."""
     for bot in _rivals(campaign):
-        if bot.reply_seconds is None and not bot.jobs.filter(kind=Job.Kind.WARM_UP, status__in=UNFINISHED).exists():
+        if not bot.reply_seconds and not bot.jobs.filter(kind=Job.Kind.WARM_UP, status__in=UNFINISHED).exists():
+            bot.jobs.filter(kind=Job.Kind.WARM_UP).delete()
             bot.jobs.create(kind=Job.Kind.WARM_UP)
 
 

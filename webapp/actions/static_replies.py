@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
+from typing import Any
 
 import bots as bot_library
 from evaluation import records
@@ -13,6 +14,7 @@ from webapp.models import Bot, Campaign, Conversation, Job, Turn
 from webapp.queries.bots import runnable_entry
 
 INSTANT_REPLIES_IN_A_JOB = 200
+NAMES_ITSELF: dict[str, Any] = {"names_itself": True, "extra": {"generation": {"names_itself": True}}}
 
 
 def order_replies(campaign: Campaign, bots: list[Bot], contexts: Rows) -> None:
@@ -52,12 +54,26 @@ def _add_conversations(bot: Bot, contexts: Rows, recorded: dict[str, str] | None
             text=recorded[row.name] if recorded else "",
             status=Turn.Status.GENERATED if recorded else Turn.Status.PENDING,
             context_key=context_keys(record.messages)[-1],
+            **(NAMES_ITSELF if recorded and bot.is_named_in(recorded[row.name]) else {}),
         )
         for row, record in zip(store(bot.campaign, conversations), conversations, strict=True)
     )
     if not recorded:
-        groups = batches([turn.pk for turn in turns], INSTANT_REPLIES_IN_A_JOB if bot.kind == "generic" else 1)
-        Job.objects.bulk_create(Job(bot=bot, kind=Job.Kind.STATIC_REPLIES, payload={"turns": ids}) for ids in groups)
+        _order(bot, [turn.pk for turn in turns])
+
+
+def _order(bot: Bot, turn_ids: list[int]) -> None:
+    groups = batches(turn_ids, INSTANT_REPLIES_IN_A_JOB if bot.kind == "generic" else 1)
+    Job.objects.bulk_create(Job(bot=bot, kind=Job.Kind.STATIC_REPLIES, payload={"turns": ids}) for ids in groups)
+
+
+def order_again(bot: Bot) -> None:
+    """Discard a bot's replies, which nobody has seen, and have them generated again."""
+    replies = Turn.objects.filter(conversation__bot=bot).exclude(status=Turn.Status.GIVEN)
+    replies.update(status=Turn.Status.PENDING, text="", item=None, extra=None, cut_off=False, names_itself=False)
+    bot.items.all().delete()
+    bot.conversations.update(ending=Conversation.Ending.NONE)
+    _order(bot, list(replies.order_by("pk").values_list("pk", flat=True)))
 
 
 def offer_answered(campaign: Campaign, context_ids: Collection[str]) -> None:

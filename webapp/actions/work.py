@@ -1,7 +1,9 @@
 """A participant's calls. Each is one short transaction that returns the next state, and is harmless to repeat."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
+from django.forms import model_to_dict
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
@@ -50,13 +52,18 @@ def skip(participant: Participant, handle: int) -> State:
     return _act(participant, lambda current: step(current, handle))
 
 
+def _require_chats(participant: Participant) -> None:
+    if not participant.campaign.is_interactive:
+        raise ConflictError("This study has no chats: its replies are only labelled.")
+
+
 def send_message(participant: Participant, after: int | None, text: str) -> State:
+    _require_chats(participant)
     return _act(participant, lambda current: chatting.add_message(current, after, text))
 
 
 def finish_chat(participant: Participant) -> State:
-    if not participant.campaign.is_interactive:
-        raise ConflictError("This study has no chats to end.")
+    _require_chats(participant)
     return _act(participant, chatting.finish_chat)
 
 
@@ -69,13 +76,15 @@ def _act(stale: Participant, step: Callable[[Participant], None]) -> State:
         participant = with_work().filter(pk=stale.pk).first()
         if participant is None:
             raise ConflictError("This study has been deleted.")
+        before = model_to_dict(participant)
         chatting.take_up_idle_chat(participant)
         if participant.hold_until:
             holds.extend(participant)
         step(participant)
         state = state_of(participant) or _advance(participant)
-        participant.seen_at = timezone.now()
-        participant.save()
+        if model_to_dict(participant) != before:  # people who wait poll, and a write costs a sync to disk
+            participant.seen_at = timezone.now()
+            participant.save()
     return state
 
 
@@ -90,13 +99,20 @@ def _advance(participant: Participant) -> State:
         holds.let_go(participant, Participant.Ending.FINISHED)
     elif (obstacle := STATUS_OBSTACLES.get(campaign.status) or protocol.deal(participant)) is None:
         holds.extend(participant)
-    elif obstacle in PASSING or not participant.labels:
+    elif not participant.labels or (obstacle in PASSING and not _has_waited_too_long(participant, obstacle)):
         return state_without_work(obstacle)
     else:
         holds.let_go(participant, Participant.Ending.NO_MORE_WORK)
     state = state_of(participant)
     assert state is not None
     return state
+
+
+def _has_waited_too_long(participant: Participant, obstacle: Obstacle) -> bool:
+    """A stalled bot must not keep people from their codes."""
+    patience = max(timedelta(minutes=participant.campaign.rules.hold_minutes), timedelta(minutes=2))
+    latest = participant.latest
+    return obstacle is Obstacle.GENERATING and latest is not None and timezone.now() - latest.shown_at > patience
 
 
 def _assignment(participant: Participant, handle: int) -> Assignment:
@@ -128,7 +144,7 @@ def _store_label(participant: Participant, handle: int, answers: Answers) -> Non
     assignment.save(update_fields=["status"])
     participant.labels += 1
     participant.last_labelled = assignment
-    chatting.end_if_at_maximum(participant)
+    chatting.after_label(participant, assignment)
 
 
 def _correct(participant: Participant, assignment: Assignment, answers: Answers) -> None:

@@ -3,13 +3,20 @@
 from typing import Any
 
 from django.core.exceptions import SuspiciousOperation
-from django.http import Http404
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from bots import BotError
 from evaluation.records import InputError, storable
 from webapp.actions.writing import ConflictError
+
+
+@csrf_exempt
+def no_such_call(request: HttpRequest) -> JsonResponse:
+    """Also keeps a missing slash from being redirected, which would turn a POST into a GET that seems to succeed."""
+    return JsonResponse({"detail": "There is no such call. Paths end with a slash; see /api/v1/docs/."}, status=404)
 
 
 def as_response(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -4,7 +4,7 @@ from rest_framework import parsers
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from webapp.definition import parse_document
+from webapp.documents import parse_document
 
 
 class JSONParser(parsers.JSONParser):

@@ -3,10 +3,11 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, Literal
 
-from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -66,8 +67,8 @@ class PlotView(ResearcherView):
         """`scores`, `sensibleness-specificity` or `perplexity`."""
         campaign, options = self.campaign(), self.query(PlotOptions)
         report = report_of(campaign)
-        if plot not in [each.key for each in plots.available(report)]:
-            raise Http404
+        if plot not in (available := [each.key for each in plots.available(report)]):
+            raise NotFound(f"This campaign has the data for these plots only: {', '.join(available) or 'none'}.")
         media_type = "image/svg+xml" if options.format == "svg" else "application/pdf"
         response = HttpResponse(plots.draw(report, plot, options.format, options.reference), media_type)
         return _as_download(response, campaign, f"{plot}.{options.format}")

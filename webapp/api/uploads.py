@@ -8,7 +8,8 @@ from django.http import QueryDict
 from rest_framework.request import Request
 
 from evaluation.records import InputError
-from webapp.definition import CHECKS, Definition, from_web, parse_document
+from webapp.definition import CHECKS, Definition, from_web
+from webapp.documents import parse_document
 
 
 def uploaded_files(request: Request) -> list[tuple[str, Any]]:

@@ -78,7 +78,9 @@ class WorkState(BaseModel):
     code: str | None
     turns: list[ShownTurn]
     reason: Obstacle | None = None
+    ending: Literal["finished", "no_more_work", "bot_failed"] | None = None
     message: str | None = None
+    comment: str | None = None
     progress: dict[str, int] | None = None
     can_correct: bool = False
     can_finish: bool = False

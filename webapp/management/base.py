@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from bots import BotError
 from evaluation.records import InputError
+from webapp.actions.accounts import researcher_named
 from webapp.models import Campaign
 from webapp.queries.campaigns import listed
 
@@ -60,6 +62,15 @@ class TurnmarkCommand(BaseCommand):
             raise CommandError(error) from error
         except DatabaseError as error:
             raise CommandError(f"The database refused: {error}") from error
+
+    def researcher(self, name: str | None) -> User:
+        """Says so when it makes an account, since a slip in a name does that too."""
+        known = set(User.objects.values_list("username", flat=True))
+        researcher = researcher_named(name)
+        if researcher.username not in known:
+            others = f" The others are: {', '.join(sorted(known)[:10])}." if known else ""
+            self.note(f"Made a new researcher, {researcher.username}.{others}")
+        return researcher
 
     def note(self, message: str) -> None:
         self.stderr.write(message, style_func=str)

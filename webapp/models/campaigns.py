@@ -68,7 +68,7 @@ class Bot(models.Model):
     by_operator = models.BooleanField(default=False)  # only the operator may name paths and private addresses
     perplexity = models.JSONField(null=True)  # a MeasuredPerplexity
     stated_perplexity = models.JSONField(null=True)  # measured elsewhere, and preferred
-    reply_seconds = models.JSONField(null=True)  # its latest reply times; null until it has been timed
+    reply_seconds = models.JSONField(null=True)  # its latest reply times; null until timed, empty if that failed
     failed_chats_in_a_row = models.PositiveIntegerField(default=0)
 
     class Meta:
@@ -81,15 +81,19 @@ class Bot(models.Model):
 
     @property
     def is_broken(self) -> bool:
-        """It gets no more chats until a researcher retries it, since each failed one still has to be paid."""
-        return self.failed_chats_in_a_row >= 5
+        """It gets no chats: each failed one has to be paid for, and an untimed bot can't be hidden."""
+        return self.failed_chats_in_a_row >= 5 or self.reply_seconds == []
+
+    @cached_property
+    def _own_names(self) -> re.Pattern[str]:
+        model = (self.spec or {}).get("model", "").rsplit("/", 1)[-1]
+        names = {self.name, *re.findall(r"^[A-Za-z]+", model)} - {"bot", "chat", "model"}
+        pattern = "|".join(re.escape(name) for name in names if len(name) >= 3)
+        return re.compile(rf"\b({pattern or '(?!)'})(?![a-z])", re.IGNORECASE)
 
     def is_named_in(self, text: str) -> bool:
         """Whether a text holds this bot's name or its model's family, such as "SmolLM" or "Qwen"."""
-        model = (self.spec or {}).get("model", "").rsplit("/", 1)[-1]
-        names = {self.name, *re.findall(r"^[A-Za-z]+", model)} - {"bot", "chat", "model", "my"}
-        pattern = "|".join(re.escape(name) for name in names if len(name) >= 3)
-        return bool(pattern and re.search(rf"\b({pattern})(?![a-z])", text, re.IGNORECASE))
+        return bool(self._own_names.search(text))
 
     def set_key(self, key: str | None) -> None:
         self.sealed_key = _cipher().encrypt(key.encode()).decode() if key else ""

@@ -43,7 +43,7 @@ class Turn(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.GIVEN)
     # The id that participants see. Row ids follow the order of the bots, and so would give them away.
     handle = models.BigIntegerField(default=new_handle)
-    item = models.ForeignKey("Item", models.SET_NULL, null=True, related_name="turns")  # whose labels count for it
+    item = models.ForeignKey("Item", models.SET_NULL, null=True, related_name="turns", db_index=False)  # its labels
     context_key = models.BigIntegerField(default=0)  # equal where the messages before it are equal
     cut_off = models.BooleanField(default=False)
     names_itself = models.BooleanField(default=False)
@@ -53,6 +53,8 @@ class Turn(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "position"], name="one_turn_in_a_place")]
+        # Partial, or SQLite would answer "item IS NULL" by reading every such turn of every campaign.
+        indexes = [models.Index(fields=["item"], condition=models.Q(item__isnull=False), name="turns_of_an_item")]
 
     @property
     def has_text(self) -> bool:

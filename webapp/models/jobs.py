@@ -29,7 +29,10 @@ class Job(models.Model):
     error = models.TextField(default="")
 
     class Meta:
-        indexes = [models.Index(fields=["bot", "kind", "status", "due_at"], name="jobs_by_lane")]
+        indexes = [
+            models.Index(fields=["bot", "kind", "status", "due_at"], name="jobs_by_lane"),
+            models.Index(fields=["status", "kind"], name="jobs_by_status"),
+        ]
 
     @property
     def is_live(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
-from django.db.models.lookups import GreaterThan, LessThan
+from django.db.models.lookups import GreaterThan
 from pydantic import Field
 
 from bots.specs import Settings, Text
@@ -54,17 +54,15 @@ def _literal(text: str) -> str:
 
 def _items(bots: QuerySet[Any], filters: Filters) -> QuerySet[Any]:
     labels = Label.objects.filter(item__bot__in=bots).exclude(source=Label.Source.MODEL)
-    tallies = labels.values("item").alias(
-        **{
-            f"{question}_{word}": Count("pk", filter=Q(**{f"answers__{question}": value}))
-            for question in ("sensible", "specific")
-            for word, value in (("yes", True), ("no", False))
-        }
-    )
+    answers = {
+        "sensible": Q(answers__sensible=True),
+        "not_sensible": Q(answers__sensible=False),
+        "specific": Q(answers__specific=True),
+        "not_specific": Q(answers__specific=False) | Q(answers__sensible=False),
+    }
+    tallies = labels.values("item").alias(**{name: Count("pk", filter=given) for name, given in answers.items()})
     if filters.answer:
-        question = filters.answer.removeprefix("not_")
-        compare = GreaterThan if question == filters.answer else LessThan
-        tallies = tallies.filter(compare(F(f"{question}_yes"), F(f"{question}_no")))
+        tallies = tallies.filter(GreaterThan(2 * F(filters.answer), F("sensible") + F("not_sensible")))
     if filters.disagreement:
-        tallies = tallies.filter(Q(sensible_yes__gt=0, sensible_no__gt=0) | Q(specific_yes__gt=0, specific_no__gt=0))
+        tallies = tallies.filter(Q(sensible__gt=0, not_sensible__gt=0) | Q(specific__gt=0, not_specific__gt=0))
     return tallies.annotate(n=Count("pk")).values("item")

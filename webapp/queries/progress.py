@@ -18,11 +18,11 @@ FAILURES_SHOWN = 20
 
 
 def progress_of(campaign: Campaign) -> dict[str, Any]:
-    labels = dict(Label.objects.filter(item__bot__campaign=campaign).values_list("item__bot").annotate(Count("pk")))
+    labels = _counts(Label.objects.filter(item__bot__campaign=campaign), "item__bot", "source")
     replies = Turn.objects.filter(conversation__bot__campaign=campaign).exclude(status=Turn.Status.GIVEN)
     statuses = _counts(replies, "conversation__bot", "status")
     jobs = _counts(Job.objects.filter(bot__campaign=campaign).exclude(kind=Job.Kind.TRIAL), "bot", "kind", "status")
-    named = _counts(replies.filter(names_itself=True), "conversation__bot")
+    named = _counts(Turn.objects.filter(conversation__bot__campaign=campaign, names_itself=True), "conversation__bot")
     chats = {bot.pk: bot for bot in bots_with_chat_counts(campaign)} if campaign.is_interactive else {}
     counts = mishaps(campaign)
 
@@ -31,13 +31,15 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
         if campaign.is_interactive:
             done, wanted = (chats[bot.pk].finished, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
         else:
-            offered = sum(made.values()) if bot.spec else bot.items.filter(conversation__imported=False).count()
-            done, wanted = labels.get(bot.pk, 0), offered * campaign.rules.raters
+            offered = made["generated"] + made["pending"]
+            if bot.spec is None and campaign.takes_participants:
+                offered = bot.items.filter(conversation__imported=False).count()
+            done, wanted = labels[bot.pk, Label.Source.PERSON], offered * campaign.rules.raters
         return {
             "id": bot.pk,
             "name": bot.name,
             "kind": bot.kind,
-            "labels": labels.get(bot.pk, 0),
+            "labels": sum(labels[bot.pk, source] for source in Label.Source),
             "done": done,
             "wanted": wanted,
             "replies": made | {"total": sum(made.values())},

@@ -24,7 +24,13 @@ from webapp.queries.records import ANSWERS_AS_TEXT, parse_answers
 
 
 def report_of(campaign: Campaign) -> dict[str, Any]:
-    return build_report(study_of(campaign))
+    while True:
+        imports = campaign.imported_files.count()
+        study = study_of(campaign)
+        # An import replaces the conversations that it adds to, so reads from before and after it don't add up.
+        if campaign.imported_files.count() == imports:
+            return build_report(study)
+        campaign.refresh_from_db()
 
 
 def study_of(campaign: Campaign) -> Study:
@@ -62,9 +68,10 @@ def study_of(campaign: Campaign) -> Study:
             ratings[question] = Ratings(about[:, 1], about[:, 2], raters[chosen], values[chosen])
 
     votes = Votes(items[is_vote], raters[is_vote], sensible[is_vote], answers_to("specific")[is_vote])
+    live = campaign.is_interactive if campaign.takes_participants else None
     counts = mishaps(campaign)
     facts = [BotFacts(bot.name, perplexity_of(bot), **counts[bot.pk]) for bot in bots]
-    return Study(campaign.slug, campaign.name, campaign.simulated, facts, Replies(*replies.T), votes, ratings)
+    return Study(campaign.slug, campaign.name, campaign.simulated, facts, Replies(*replies.T), votes, ratings, live)
 
 
 def _ids(numbers: list[Any]) -> Ids:

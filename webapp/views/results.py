@@ -20,10 +20,16 @@ def report(request: HttpRequest, campaign: Campaign) -> Context:
 
 
 def _tally(labels: list[records.Label], question: str) -> dict[str, Any] | None:
-    votes = [label.answers[question] for label in labels if question in label.answers and label.source != "model"]
+    given = [label.answers for label in labels if label.source != "model"]
+    if not any(question in answers for answers in given):
+        return None
+    # Not sensible is not specific, whether or not the rater was asked.
+    votes = [
+        answers.get(question, False) for answers in given if question in answers or answers.get("sensible") is False
+    ]
     yes = votes.count(True)
     majority = "tie" if 2 * yes == len(votes) else "yes" if 2 * yes > len(votes) else "no"
-    return {"question": question, "yes": yes, "of": len(votes), "majority": majority} if votes else None
+    return {"question": question, "yes": yes, "of": len(votes), "majority": majority}
 
 
 def _turns(record: records.Conversation) -> list[dict[str, Any]]:

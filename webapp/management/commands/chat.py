@@ -6,9 +6,11 @@ from django.core.management import CommandParser
 
 import bots
 from bots.specs import RecordedSpec, parse
+from evaluation.records import InputError
 from evaluation.tables import printable
 from webapp.actions.chatting import GREETING
-from webapp.definition import localised, read_document
+from webapp.definition import localised
+from webapp.documents import read_document
 from webapp.management.base import TurnmarkCommand
 
 
@@ -20,7 +22,10 @@ class Command(TurnmarkCommand):
         parser.add_argument("--seed", type=int, default=0)
 
     def handle(self, *, file: Path, seed: int, **options: Any) -> None:
-        spec = localised(parse(read_document(file)), file.parent)
+        document = read_document(file)
+        if isinstance(document, dict) and "bots" in document:
+            raise InputError(f"{file} is a campaign file. Give a file that holds just one of its bots.")
+        spec = localised(parse(document), file.parent)
         entry = spec.model_dump()
         if isinstance(spec, RecordedSpec) and isinstance(spec.replies, str):
             entry["replies"] = str(file.parent / spec.replies)

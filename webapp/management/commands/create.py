@@ -3,7 +3,6 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from webapp.actions.accounts import researcher_named
 from webapp.actions.campaigns import set_status
 from webapp.actions.creating import create_campaign
 from webapp.definition import from_file
@@ -22,7 +21,7 @@ class Command(TurnmarkCommand):
 
     def handle(self, *, file: Path, owner: str | None, open: bool, **options: Any) -> None:
         definition = from_file(file)
-        campaign = create_campaign(researcher_named(owner), definition)
+        campaign = create_campaign(self.researcher(owner), definition)
         if open:
             set_status(campaign, Campaign.Status.OPEN)
         else:

@@ -5,9 +5,8 @@ from typing import Any
 from django.core.management import CommandParser
 from rich.console import Console
 
-from webapp.actions.accounts import researcher_named
 from webapp.actions.importing import import_files
-from webapp.definition import open_file
+from webapp.documents import open_file
 from webapp.management.base import TurnmarkCommand, add_owner_option
 from webapp.queries.campaigns import listed
 
@@ -24,9 +23,11 @@ class Command(TurnmarkCommand):
         existing = listed().filter(slug=slug).first()
         with ExitStack() as stack:
             streams = [(stack.enter_context(open_file(path)), str(path)) for path in files]
-            researcher = existing.owner if existing and owner is None else researcher_named(owner)
+            researcher = existing.owner if existing and owner is None else self.researcher(owner)
             stack.enter_context(Console(stderr=True).status("Importing"))
             imported = import_files(researcher, slug, streams)
+        if imported.conversations and not imported.labels:
+            self.note("These files hold no labels. To have them labelled, name them in a campaign file.")
         for name in imported.skipped_files:
             self.note(f"{name} was imported before, so it was skipped.")
         self.stdout.write(f"Read {imported.labels:,} labels on {imported.conversations:,} conversations into {slug}.")

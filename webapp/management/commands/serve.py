@@ -16,5 +16,5 @@ class Command(TurnmarkCommand):
     def handle(self, *, host: str, port: int, processes: int, **options: Any) -> None:
         listener, address = serving.listen(host, port, processes)
         self.stdout.write(f"Turnmark is at {address}/")
-        self.note("`turnmark signin NAME` prints a link that signs a researcher in.")
+        self.note("`turnmark signin` prints a link that signs you in.")
         serving.serve(listener, processes)

@@ -2,7 +2,6 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from webapp.actions.accounts import researcher_named
 from webapp.links import sign_in_link
 from webapp.management.base import TurnmarkCommand
 
@@ -14,4 +13,4 @@ class Command(TurnmarkCommand):
         parser.add_argument("name", metavar="NAME", nargs="?", help="Default: the only researcher.")
 
     def handle(self, *, name: str | None, **options: Any) -> None:
-        self.stdout.write(sign_in_link(researcher_named(name)))
+        self.stdout.write(sign_in_link(self.researcher(name)))

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from webapp.actions.accounts import issue_token, researcher_named
+from webapp.actions.accounts import issue_token
 from webapp.management.base import TurnmarkCommand
 
 
@@ -13,4 +13,4 @@ class Command(TurnmarkCommand):
         parser.add_argument("name", metavar="NAME")
 
     def handle(self, *, name: str, **options: Any) -> None:
-        self.stdout.write(issue_token(researcher_named(name)))
+        self.stdout.write(issue_token(self.researcher(name)))

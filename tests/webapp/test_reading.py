@@ -1,0 +1,46 @@
+"""Reads that take several queries, with an import landing between two of them."""
+
+import json
+from io import BytesIO
+
+import pytest
+from django.db import connection
+
+from evaluation.records import InputError
+from tests.running_site import recorded
+from webapp.actions.accounts import researcher_named
+from webapp.actions.importing import import_files
+from webapp.models import Campaign
+from webapp.queries.records import all_records
+from webapp.queries.study import report_of
+
+pytestmark = pytest.mark.django_db
+
+
+def import_labels(rater, count):
+    chats = recorded(count)
+    for number, chat in enumerate(chats):
+        chat["messages"][1]["labels"] = [{"rater": rater, "sensible": number < 5}]
+    import_files(researcher_named("ada"), "study", [(BytesIO(json.dumps(chats).encode()), "labels.json")])
+    return Campaign.objects.get(slug="study")
+
+
+def test_a_report_is_right_when_an_import_lands_in_the_middle():
+    campaign, pending = import_labels("first", 10), ["second"]
+
+    def import_before_turns_are_read(execute, sql, *rest):
+        if 'FROM "webapp_turn"' in sql and pending:
+            import_labels(pending.pop(), 5)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(import_before_turns_are_read):
+        bot = report_of(campaign)["bots"][0]
+    assert (bot["turns"], bot["labels"], bot["sensibleness"]["value"]) == (10, 15, 0.5)
+
+
+def test_an_export_fails_rather_than_repeat_or_miss_labels():
+    records = all_records(import_labels("first", 10))
+    next(records)
+    import_labels("second", 5)
+    with pytest.raises(InputError, match="Export it again"):
+        list(records)
