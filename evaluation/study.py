@@ -20,6 +20,7 @@ class Replies:
     bot: Ids  # a position in Study.bots
     conversation: Ids
     context: Ids  # equal where the messages before the reply are equal
+    turn: Ids | None = None  # needed to match metrics' scores of turns
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,38 @@ class Votes:
 
 @dataclass(frozen=True)
 class Ratings:
-    """One row for each numeric answer to one question about a whole conversation."""
+    """One row for each numeric answer to one further question, about a whole conversation or about a turn."""
 
     bot: Ids
     conversation: Ids
     rater: Ids
     value: Values
+    turn: Ids | None = None  # None where the question is about whole conversations
+    context: Ids | None = None  # with `turn`, as in Replies
+    is_share: bool = False  # a yes/no question, or one option of a choice: the answers are 1 and 0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One row for each conversation or turn that a metric has scored."""
+
+    bot: Ids
+    conversation: Ids
+    value: Values
+    turn: Ids | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One automatic metric's scores, all from one version of one scorer."""
+
+    scorer: str
+    version: str
+    better: Literal["higher", "lower"] | None  # None where neither is better in itself, as for a baseline
+    conversations: Scores
+    turns: Scores
+    bots: dict[int, float] = field(default_factory=dict)  # by position; in place of the mean over conversations
+    is_baseline: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,3 +108,4 @@ class Study:
     votes: Votes
     ratings: dict[str, Ratings] = field(default_factory=dict)
     live: bool | None = None  # whether the raters chatted themselves, where that is known; it changes no number
+    metrics: dict[str, Metric] = field(default_factory=dict)
