@@ -1,1 +1,19 @@
-"""Scores that need a model."""
+"""Scores of single dialogues, most of which need a model. Each metric's libraries are imported on first use."""
+
+from importlib import import_module
+
+from bots.interface import BotError
+from evaluation.metrics import CATALOGUE
+from evaluation.metrics.interface import Scorer
+
+
+def load(metric: str, model: str | None = None) -> Scorer:
+    """A scorer that threads may share, with `model` or the metric's default. Weights load once in a process."""
+    known = [name for name, info in CATALOGUE.items() if info.scope == "dialogue"]
+    if metric not in known:
+        raise BotError(f"{metric} is not among the metrics of single dialogues: {', '.join(known)}.")
+    info = CATALOGUE[metric]
+    if model and not info.takes_model:
+        raise BotError(f"The metric {metric} takes no model.")
+    module = import_module(f"{__name__}.{info.module}")
+    return module.load(model or None) if info.takes_model else module.load()
