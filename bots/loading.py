@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bots.generic import GenericBot
 from bots.interface import Bot
 from bots.recorded import RecordedBot
-from bots.specs import BotSpec, GenericSpec, OpenAISpec, RecordedSpec, TransformersSpec, parse
+from bots.specs import BotSpec, GenericSpec, LocalSpec, OpenAISpec, RecordedSpec, parse
 from evaluation.records import Chat, InputError
 
 if TYPE_CHECKING:  # it brings numpy, which most commands never need
@@ -24,17 +24,19 @@ def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
             from bots.openai import OpenAIBot
 
             return OpenAIBot(spec)
-        case TransformersSpec():
+        case LocalSpec():
             from bots.local import LocalBot
 
             return LocalBot(spec)
 
 
 def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[Chat]) -> "MeasuredPerplexity":
-    """The loss of a transformers bot's model on the assistant's replies, with one row for each conversation."""
+    """The loss of a local model on the assistant's replies, with one row for each conversation."""
     spec = parse(entry)
-    if not isinstance(spec, TransformersSpec):
-        raise InputError(f"Perplexity can be measured only for transformers bots, and this one is {spec.kind}.")
+    if not isinstance(spec, LocalSpec):
+        raise InputError(
+            f"Perplexity can be measured only for transformers bots and trained models, and this one is {spec.kind}."
+        )
     from bots.scorers.perplexity import measure
 
     return measure(spec, conversations)

@@ -1,4 +1,6 @@
-"""A bot whose model runs in this process, through transformers."""
+"""A bot whose model runs in this process."""
+
+from collections.abc import Callable
 
 import torch
 
@@ -7,25 +9,33 @@ from bots.engine.decoding import Draft, beam_search, sample
 from bots.engine.failures import explained
 from bots.engine.fitting import fit
 from bots.engine.layouts import Layout
-from bots.engine.model import LanguageModel
+from bots.engine.model import LanguageModel, ReplyModel
 from bots.engine.ranking import choose
 from bots.engine.repetition import flag_repetition
 from bots.engine.rows import Deadline, Rows
 from bots.engine.safety import SafetyFilter
+from bots.engine.sources import Source
 from bots.engine.thinking import split_thinking
 from bots.interface import Candidate, Reply
-from bots.specs import TransformersSpec
+from bots.models.dialoflow.replying import DialoFlowModel
+from bots.specs import LocalSpec
 from bots.turns import prepared
 from evaluation.records import Chat
 
+MODELS: dict[str, Callable[[Source], ReplyModel]] = {"transformers": LanguageModel, "dialoflow": DialoFlowModel}
+
+
+def model_of(spec: LocalSpec) -> ReplyModel:
+    return weights.shared(MODELS[spec.kind], spec.model, spec.revision)
+
 
 class LocalBot:
-    def __init__(self, spec: TransformersSpec) -> None:
+    def __init__(self, spec: LocalSpec) -> None:
         self.spec = spec
 
     def reply(self, messages: Chat, seed: int = 0) -> Reply:
         spec = self.spec
-        model = weights.shared(LanguageModel, spec.model, spec.revision)
+        model = model_of(spec)
         safety = SafetyFilter(spec.safety) if spec.safety else None
         deadline = Deadline(spec.timeout)
         with explained(f"The model {spec.model} failed"), torch.inference_mode():

@@ -46,10 +46,10 @@ class NamedSpec(Settings):
     perplexity: PerplexitySpec | None = Field(None, description="A perplexity that was measured elsewhere.")
 
 
-class TransformersSpec(NamedSpec):
-    """A causal or seq2seq model that Turnmark runs itself."""
+class LocalSpec(NamedSpec):
+    """What the models that Turnmark runs itself have in common."""
 
-    kind: Literal["transformers"] = Field(description="The kind of bot.")
+    kind: str = Field(description="The kind of bot.")
     model: Text = Field(min_length=1, max_length=500, description="A Hugging Face hub name, or a folder.")
     revision: Text | None = Field(None, min_length=1, max_length=200, description="A hub branch, tag or commit.")
     system: Text | None = Field(None, max_length=20_000, description="The system prompt.")
@@ -63,6 +63,18 @@ class TransformersSpec(NamedSpec):
     safety: SafetySpec | None = Field(None, description="A classifier that drops unsafe candidates.")
     timeout: float = Field(120, gt=0, le=3600, description="Seconds allowed for a reply once the model has loaded.")
     concurrency: ClassVar[int] = 1
+
+
+class TransformersSpec(LocalSpec):
+    """A causal or seq2seq model that Turnmark runs itself."""
+
+    kind: Literal["transformers"] = Field(description="The kind of bot.")
+
+
+class DialoFlowSpec(LocalSpec):
+    """A model that `turnmark train dialoflow` made."""
+
+    kind: Literal["dialoflow"] = Field(description="The kind of bot.")
 
 
 class OpenAISpec(NamedSpec):
@@ -157,12 +169,15 @@ class RecordedSpec(NamedSpec):
     concurrency: ClassVar[int] = 1
 
 
-BotSpec = Annotated[TransformersSpec | OpenAISpec | GenericSpec | RecordedSpec, Field(discriminator="kind")]
+BotSpec = Annotated[
+    TransformersSpec | OpenAISpec | GenericSpec | RecordedSpec | DialoFlowSpec, Field(discriminator="kind")
+]
 KINDS: dict[str, type[NamedSpec]] = {
     "transformers": TransformersSpec,
     "openai": OpenAISpec,
     "generic": GenericSpec,
     "recorded": RecordedSpec,
+    "dialoflow": DialoFlowSpec,
 }
 _SECTIONS: dict[str | int, type[Settings]] = {"safety": SafetySpec, "perplexity": PerplexitySpec}
 _SECTIONS.update(KINDS.items())

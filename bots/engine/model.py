@@ -1,7 +1,8 @@
-"""A causal or seq2seq language model behind one small interface."""
+"""The small interface that decoding and perplexity use, and a causal or seq2seq language model behind it."""
 
 import inspect
 import threading
+from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
@@ -15,15 +16,46 @@ from bots.engine.vocabulary import Vocabulary
 from bots.interface import BotError
 
 
-class LanguageModel:
+class ReplyModel(ABC):
+    revision: str
+    device: torch.device
+    precision: str
+    window: int
+    vocabulary: Vocabulary
+    layout: Layout
+    seq2seq: bool = False
+
+    def room_for_prompt(self, reply_tokens: int) -> int:
+        """A causal model's prompt shares the window with the reply, but may always have half."""
+        return self.window if self.seq2seq else self.window - min(reply_tokens, self.window // 2)
+
+    @abstractmethod
+    def begin(self, prompt: list[int]) -> tuple[list[int], Any]:
+        """The tokens that a reply continues, and whatever the model works out once from the prompt."""
+
+    @abstractmethod
+    def forward(
+        self, ids: torch.Tensor, encoded: Any, cache: Any = None, last: int = 1, remember: bool = True
+    ) -> tuple[torch.Tensor, Any]:
+        """Log-probabilities [rows, last, vocabulary] of the token after each of the last ids, and the new cache."""
+
+
+def normalised(logits: torch.Tensor) -> torch.Tensor:
+    logprobs = logits.float().log_softmax(-1)
+    if logprobs.amax().isnan():
+        raise BotError("The model's output is not a number. Its weights may be damaged.")
+    return logprobs
+
+
+class LanguageModel(ReplyModel):
     def __init__(self, source: Source) -> None:
         self.network, tokenizer = weights.read(
             source, lambda config: AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         )
         self.revision = source.revision
-        self.device: torch.device = self.network.device
+        self.device = self.network.device
         self.precision = str(self.network.dtype).removeprefix("torch.")
-        self.seq2seq: bool = self.network.config.is_encoder_decoder
+        self.seq2seq = self.network.config.is_encoder_decoder
         self.window = weights.window(self.network.config, tokenizer)
         self.vocabulary = Vocabulary(tokenizer)
         self.layout = self._layout()
@@ -45,10 +77,6 @@ class LanguageModel:
             return Template(self.vocabulary, stops, self.seq2seq)
         return (EncodedTranscript if self.seq2seq else Transcript)(self.vocabulary, stops)
 
-    def room_for_prompt(self, reply_tokens: int) -> int:
-        """A causal model's prompt shares the window with the reply, but may always have half."""
-        return self.window if self.seq2seq else self.window - min(reply_tokens, self.window // 2)
-
     @torch.inference_mode()
     def begin(self, prompt: list[int]) -> tuple[list[int], torch.Tensor | None]:
         """The tokens that a reply continues, and the encoder's states [1, prompt, width] if there is an encoder."""
@@ -64,10 +92,7 @@ class LanguageModel:
     def forward(
         self, ids: torch.Tensor, encoded: torch.Tensor | None, cache: Any = None, last: int = 1, remember: bool = True
     ) -> tuple[torch.Tensor, Any]:
-        """Log-probabilities [rows, last, vocabulary] of the token after each of the last ids, and the new cache.
-
-        The cache is None for an architecture that has no standard one.
-        """
+        """The cache is None for an architecture that has no standard one."""
         options: dict[str, Any] = {"use_cache": remember and self._cache_name is not None}
         if self._cache_name:
             options[self._cache_name] = cache
@@ -80,7 +105,5 @@ class LanguageModel:
             options["encoder_outputs"] = BaseModelOutput(last_hidden_state=encoded.expand(len(ids), -1, -1))
         with self._running:
             result = self.network(**options, return_dict=True)
-        logprobs = result.logits[:, -last:].float().log_softmax(-1)
-        if logprobs.amax().isnan():
-            raise BotError("The model's output is not a number. Its weights may be damaged.")
+        logprobs = normalised(result.logits[:, -last:])
         return logprobs, next((value for value in result.values() if isinstance(value, Cache)), None)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import torch
 
-from bots.engine.model import LanguageModel
+from bots.engine.model import ReplyModel
 from bots.interface import BotError
 
 
@@ -23,7 +23,7 @@ class Deadline:
 class Rows:
     """Starts as one row, so the prompt is read once. `logprobs` [rows, vocabulary] is for each row's next token."""
 
-    def __init__(self, model: LanguageModel, prompt: list[int], deadline: Deadline) -> None:
+    def __init__(self, model: ReplyModel, prompt: list[int], deadline: Deadline) -> None:
         self.model, self.deadline = model, deadline
         start, self._encoded = model.begin(prompt)
         self.prompt_length = len(prompt)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import errors, hf_hub_download
 
@@ -11,6 +12,7 @@ from bots.interface import BotError
 
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 MODEL_FILES = {".safetensors", ".json", ".txt", ".model", ".spm", ".jinja"}
+KIND = "turnmark_kind"  # the key of config.json that marks a model which `train` made
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,16 @@ class Source:
     name: str
     revision: str  # a hub commit, or a folder's fingerprint
     on_hub: bool
+
+    def file(self, name: str) -> Path:
+        return Path(hf_hub_download(self.name, name, revision=self.revision)) if self.on_hub else Path(self.name, name)
+
+    def config(self, kind: str) -> dict[str, Any]:
+        """The model's config.json, provided that it is a model of this kind."""
+        config = json.loads(self.file("config.json").read_bytes())
+        if (found := config.get(KIND, "transformers")) != kind:
+            raise BotError(f"The model {self.name} is of kind {found}, not {kind}.")
+        return config
 
 
 def locate(name: str, revision: str | None) -> Source:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -41,8 +42,14 @@ class Vocabulary:
         return BREAK.join(text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True))
 
     def encode(self, text: str) -> list[int]:
-        pieces = self.tokenizer(text.split(BREAK), add_special_tokens=False, verbose=False)["input_ids"]
-        return [id for piece in pieces for id in piece]
+        return self.encode_each([text])[0]
+
+    def encode_each(self, texts: list[str]) -> list[list[int]]:
+        """In one call to the tokenizer, which is much quicker than one for each."""
+        parts = [text.split(BREAK) for text in texts]
+        flat = [part for group in parts for part in group]
+        pieces = iter(self.tokenizer(flat, add_special_tokens=False, verbose=False)["input_ids"] if flat else [])
+        return [[id for _ in group for id in next(pieces)] for group in parts]
 
     def decode(self, ids: list[int]) -> str:
         spoken = [id for id in ids if id not in self._unspoken]
@@ -63,7 +70,9 @@ class Vocabulary:
         ]
 
 
-def _folded(text: str) -> tuple[str, list[int]]:
+def _folded(text: str) -> tuple[str, Sequence[int]]:
     """The text as some tokenizers see it, look-alikes made plain and unprintables gone, and each letter's place."""
+    if text.isascii() and text.isprintable():
+        return text, range(len(text))
     places = [at for at, letter in enumerate(text) if letter.isprintable()]
     return "".join(unicodedata.normalize("NFKC", text[at])[0] for at in places), places

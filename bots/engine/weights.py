@@ -5,13 +5,15 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import torch
+from safetensors.torch import load_model
 from transformers import AutoConfig, AutoTokenizer
 
 from bots.engine.failures import explained
-from bots.engine.sources import Source, locate
+from bots.engine.sources import WEIGHTS, Source, locate
 from bots.interface import BotError
 
 T = TypeVar("T")
+Network = TypeVar("Network", bound=torch.nn.Module)
 DEFAULT_WINDOW = 2048  # for models that state no limit
 
 _made: dict[Hashable, Any] = {}
@@ -32,11 +34,13 @@ def _once(key: Hashable, make: Callable[[], T]) -> T:
         return _made[key]
 
 
-def read(source: Source, auto_class: Callable[[Any], Any]) -> tuple[Any, Any]:
+def read(source: Source, auto_class: Callable[[Any], Any], dtype: torch.dtype | None = None) -> tuple[Any, Any]:
     """The network, on CUDA when present, and its tokenizer. `auto_class` picks the loader, given the config."""
-    options = {"revision": source.revision if source.on_hub else None, "trust_remote_code": False}
+    source.config("transformers")
+    options = _options(source)
     cuda = torch.cuda.is_available()
-    dtype = torch.bfloat16 if cuda and torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    if dtype is None:
+        dtype = torch.bfloat16 if cuda and torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
     with _building:
         config = AutoConfig.from_pretrained(source.name, **options)
         tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
@@ -47,9 +51,27 @@ def read(source: Source, auto_class: Callable[[Any], Any]) -> tuple[Any, Any]:
     if report["missing_keys"]:
         example = min(report["missing_keys"])
         raise BotError(f"The model {source.name} is not made for this task: it lacks weights such as {example}.")
+    _check_tokenizer(source, tokenizer)
+    return network.to("cuda" if cuda else "cpu").eval(), tokenizer
+
+
+def rebuild(source: Source, config: Any, build: Callable[[], Network]) -> tuple[Network, Any]:
+    """As `read`, for an architecture of Turnmark's own, which `build` makes. `config` picks the tokenizer."""
+    with _building:
+        tokenizer = AutoTokenizer.from_pretrained(source.name, config=config, **_options(source))
+        network = build()
+    _check_tokenizer(source, tokenizer)
+    load_model(network, source.file(WEIGHTS))
+    return network.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
+
+
+def _options(source: Source) -> dict[str, Any]:
+    return {"revision": source.revision if source.on_hub else None, "trust_remote_code": False}
+
+
+def _check_tokenizer(source: Source, tokenizer: Any) -> None:
     if not tokenizer.decode(tokenizer.encode("a 1", add_special_tokens=False), skip_special_tokens=True).strip():
         raise BotError(f"The model {source.name} has no tokenizer files.")
-    return network.to("cuda" if cuda else "cpu").eval(), tokenizer
 
 
 def window(config: Any, tokenizer: Any) -> int:

@@ -4,12 +4,12 @@ import math
 
 import torch
 
-from bots.engine import weights
 from bots.engine.failures import explained
 from bots.engine.fitting import fit
-from bots.engine.model import LanguageModel
+from bots.engine.model import ReplyModel
 from bots.interface import BotError
-from bots.specs import TransformersSpec
+from bots.local import model_of
+from bots.specs import LocalSpec
 from bots.turns import prepared
 from evaluation.records import Chat
 from evaluation.study import MeasuredPerplexity
@@ -17,8 +17,8 @@ from evaluation.study import MeasuredPerplexity
 TOKENS_A_PASS = 128  # bounds the [tokens, vocabulary] table of log-probabilities
 
 
-def measure(spec: TransformersSpec, conversations: list[Chat]) -> MeasuredPerplexity:
-    model = weights.shared(LanguageModel, spec.model, spec.revision)
+def measure(spec: LocalSpec, conversations: list[Chat]) -> MeasuredPerplexity:
+    model = model_of(spec)
     result = MeasuredPerplexity(model.vocabulary.fingerprint, loss=[], tokens=[], words=[], bytes=[])
     with explained(f"The model {spec.model} failed"):
         for conversation in conversations:
@@ -40,7 +40,7 @@ def _reply_places(chat: Chat) -> list[int]:
     return [at for at in turns[1:] if chat[at]["role"] == "assistant"]
 
 
-def _loss(model: LanguageModel, context: Chat, target: list[int]) -> float:
+def _loss(model: ReplyModel, context: Chat, target: list[int]) -> float:
     """In nats. The window slides over a reply that is too long for it, so that every token is scored once."""
     prompt, _ = fit(context, model.layout.scoring_prompt, model.room_for_prompt(len(target)))
     start, encoded = model.begin(prompt)

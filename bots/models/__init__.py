@@ -1,0 +1,1 @@
+"""The architectures that `turnmark train` makes, one paper each."""
