@@ -4,7 +4,8 @@ import torch
 import bots
 from bots.engine import weights
 from bots.engine.model import LanguageModel
-from tests.bots import tiny
+from bots.models.dialoflow import load_flow
+from tests.bots import tiny, tiny_flow
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -31,3 +32,25 @@ def test_on_cuda_perplexity_is_close_to_float32(tmp_path):
     result = bots.measure_perplexity({"kind": "transformers", "model": model}, [[*CHAT, tiny.assistant("Yes please")]])
     expected = -tiny.logprob(network, words.encode("A: Tea?\nB:"), words.encode(" Yes please\n"))
     assert result.loss == pytest.approx([expected], rel=0.03)
+
+
+def test_on_cuda_dialoflow_replies_and_influences_are_close_to_the_cpus(tmp_path):
+    model, recipe = tiny_flow.saved(tmp_path)
+    for candidate in bots.load({"kind": "dialoflow", "model": model, "max_tokens": 8}).reply(CHAT).candidates:
+        expected = -tiny_flow.plain_loss(recipe, CHAT, candidate.tokens) / len(candidate.tokens)
+        assert candidate.score == pytest.approx(expected, abs=0.01)
+    assert load_flow(model).model.device.type == "cuda"
+    turns = tiny_flow.plain_turns(recipe, tiny_flow.plain_ids(recipe.tokenizer, tiny_flow.CHAT))
+    expected = [torch.stack([turn[side] for turn in turns]) for side in (0, 1)]
+    torch.testing.assert_close(list(*load_flow(model).influences([tiny_flow.CHAT])), expected, atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("precision", ["auto", "float16"])
+def test_on_cuda_training_in_mixed_precision_learns_and_resumes(tmp_path, capsys, precision):
+    train = tiny_flow.trainer(tmp_path)
+    train(steps=60, learning_rate=0.01, precision=precision)
+    (_, first), *_, (step, last) = train(steps=120, precision=precision).validations
+    assert step == 120
+    assert [name for name in first if last[name] < 0.6 * first[name]] == ["flow", "influence", "generation"]
+    assert "on cuda in " in (errors := capsys.readouterr().err)
+    assert "float32" not in errors

@@ -1,0 +1,1 @@
+"""One training loop for every model. Importing the package itself does not import torch."""

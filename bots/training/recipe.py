@@ -1,0 +1,48 @@
+"""What a model brings to the training loop: its examples and its losses."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence, Sized
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import torch
+
+from bots.training.settings import Settings
+from evaluation.records import Conversation
+
+Example = TypeVar("Example", bound=Sized)  # its length is its number of tokens
+
+
+class Loss(NamedTuple):
+    """A mean in two parts, so that validation can pool batches exactly."""
+
+    total: torch.Tensor
+    terms: int
+
+    @property
+    def mean(self) -> torch.Tensor:
+        return self.total / max(1, self.terms)
+
+
+class Recipe(ABC, Generic[Example]):
+    network: torch.nn.Module
+
+    @staticmethod
+    @abstractmethod
+    def defaults(gpu: bool) -> dict[str, Any]:
+        """Values for the fields of Settings that have no default of their own."""
+
+    @abstractmethod
+    def __init__(self, settings: Settings, conversations: Sequence[Conversation]) -> None:
+        """Make the untrained network in float32, on CUDA when present. Raise InputError if the data doesn't fit."""
+
+    @abstractmethod
+    def examples(self, conversation: Conversation) -> list[Example]: ...
+
+    @abstractmethod
+    def losses(self, batch: Sequence[Example]) -> dict[str, Loss]:
+        """By name. The loop minimises the sum of their means."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the files of a bot's `model`, with a config.json, into an empty folder."""
