@@ -22,8 +22,8 @@ def compare(target: str, means: Means, names: list[str]) -> list[dict[str, Any]]
             "b": names[b],
             "target": target,
             "difference": difference,
-            "p": None if p is None else _six_digits(next(corrected)),
-            "p_raw": None if p is None else _six_digits(p),
+            "p": None if p is None else six_digits(next(corrected)),
+            "p_raw": None if p is None else six_digits(p),
             "paired": bool(means.layout.paired[a, b]),
         }
         for (a, b), (difference, p) in zip(pairs, results, strict=True)
@@ -38,5 +38,5 @@ def holm(p_values: list[float]) -> list[float]:
     return np.minimum(corrected, 1).tolist()
 
 
-def _six_digits(p: float) -> float:
+def six_digits(p: float) -> float:
     return float(f"{p:.6g}")

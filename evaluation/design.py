@@ -11,6 +11,19 @@ from evaluation.variance import Layout, renumber
 Protocol = Literal["static", "interactive", "third-party"]
 
 
+@dataclass(frozen=True, eq=False)
+class Items:
+    """The turns or conversations that people answered about, and then for each answer its item and its rater."""
+
+    bot: Ids
+    conversation: Ids
+    turn: Ids | None
+    cluster: Ids | None  # None for conversations
+    row: Ids
+    rater: Ids
+    protocol: Protocol | None = None
+
+
 @dataclass(frozen=True)
 class Design:
     """The labelled replies as the rows of a layout. A vote on a shared item appears there once for each reply."""
@@ -19,10 +32,10 @@ class Design:
     layout: Layout
     votes: Votes  # those that count, each once, with items numbered from 0
     vote: Ids  # for each of the layout's answers, its position in `votes`
+    items: Items
 
 
 def infer_design(study: Study) -> Design:
-    """Static replies cluster by context, chats with several labelled turns by chat, and interactive chats by rater."""
     votes, replies = study.votes, study.replies
     answered = ~np.isnan(votes.sensible)
     counted = answered & np.isin(votes.item, replies.item)
@@ -31,18 +44,28 @@ def infer_design(study: Study) -> Design:
     votes = Votes(item, votes.rater[counted], votes.sensible[counted], votes.specific[counted])
     row, vote = _join(np.searchsorted(items, replies.item[labelled]), item)
 
-    bot, rater = replies.bot[labelled], votes.rater[vote]
-    chat = renumber(replies.conversation[labelled])
+    bot, chat, rater = replies.bot[labelled], replies.conversation[labelled], votes.rater[vote]
+    protocol, layout, cluster = cluster_replies(len(study.bots), bot, chat, replies.context[labelled], row, rater)
+    turn = None if replies.turn is None else replies.turn[labelled]
+    return Design(protocol, layout, votes, vote, Items(bot, chat, turn, cluster, row, rater, protocol))
+
+
+def cluster_replies(
+    bots: int, bot: Ids, conversation: Ids, context: Ids, row: Ids, rater: Ids
+) -> tuple[Protocol | None, Layout, Ids]:
+    """Static replies cluster by context, chats with several labelled turns by chat, and interactive chats by rater."""
+    chat = renumber(conversation)
     alone = np.bincount(chat)[chat] == 1
-    unit = np.where(alone, len(chat) + renumber(replies.context[labelled]), chat)
+    unit = np.where(alone, len(chat) + renumber(context), chat)
 
     protocol: Protocol | None = None if not len(bot) else "static" if alone.all() else "third-party"
     cluster = unit
-    if protocol == "third-party" and len(row) == len(bot) and _one_rater_each(chat, rater):
+    if protocol == "third-party" and len(row) == len(bot) and _one_rater_each(chat[row], rater):
         protocol, unit = "interactive", chat
-        cluster = np.where(rater == UNKNOWN_RATER, chat, len(chat) + renumber(rater))
+        cluster = np.empty_like(chat)
+        cluster[row] = np.where(rater == UNKNOWN_RATER, chat[row], len(chat) + renumber(rater))
         rater = np.full_like(rater, UNKNOWN_RATER)  # the clusters are the raters, so don't count them twice
-    return Design(protocol, Layout(len(study.bots), bot, unit, cluster, row, rater), votes, vote)
+    return protocol, Layout(bots, bot, unit, cluster, row, rater), cluster
 
 
 def _join(reply_item: Ids, vote_item: Ids) -> tuple[Ids, Ids]:

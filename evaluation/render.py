@@ -23,6 +23,7 @@ _LATEX = {
     '"': r"\texttt{\char34}",
     "−": "$-$",
     "–": "--",
+    "²": r"\textsuperscript{2}",
 }
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"  # in TeX's default fonts
 
@@ -34,8 +35,9 @@ def as_text(report: Report) -> str:
 
 
 def as_latex(report: Report) -> str:
-    """The scores, and any ratings, as booktabs tables."""
-    tables = [table for table in report_tables(report) if table.key.startswith(("scores", "rating-"))]
+    """The scores, and any ratings and correlations, as booktabs tables."""
+    wanted = ("scores", "rating-", "correlations-")
+    tables = [table for table in report_tables(report, by_level=True) if table.key.startswith(wanted)]
     head = [r"% Needs \usepackage{booktabs}.", *([f"% {SIMULATED}"] if report["simulated"] else [])]
     body = [_latex_table(table, report["campaign"]["name"]) for table in tables]
     return "\n".join([*head, f"% {summary(report)}", *body]) + "\n"
@@ -43,15 +45,31 @@ def as_latex(report: Report) -> str:
 
 def _text_table(table: Table) -> str:
     lines = [[printable(column) for column in table.columns]]
-    lines += [[printable(f"{c.text} ({c.detail})" if c.detail else c.text) for c in row] for row in table.rows]
+    for row in table.rows:
+        if not table.sortable:
+            lines.append([printable(f"{c.text} ({c.detail})" if c.detail else c.text) for c in row])
+            continue
+        # These tables have many columns, so intervals go on a line of their own.
+        lines.append([printable(cell.text) for cell in row])
+        if any(cell.detail for cell in row):
+            lines.append([" " * (place == 0) + printable(cell.detail) for place, cell in enumerate(row)])
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    grid = [
-        "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)).rstrip()
-        for line in lines
-    ]
+    padded = [[text + " " * (w - cell_len(text)) for text, w in zip(line, widths, strict=True)] for line in lines]
+    blocks = _blocks(widths) if table.key == "metrics" else [list(range(len(widths)))]
+    grids = ["\n".join("  ".join(line[place] for place in block).rstrip() for line in padded) for block in blocks]
     notes = [textwrap.fill(printable(note), NOTE_WIDTH) for note in table.notes]
-    return "\n".join([printable(table.title), *grid, *notes])
+    return "\n".join([printable(table.title), "\n\n".join(grids), *notes])
+
+
+def _blocks(widths: list[int]) -> list[list[int]]:
+    """The columns in groups that fit a terminal, each starting with the first column."""
+    blocks = [[0, 1]]
+    for place in range(2, len(widths)):
+        if sum(widths[each] + 2 for each in blocks[-1]) + widths[place] > NOTE_WIDTH:
+            blocks.append([0])
+        blocks[-1].append(place)
+    return blocks
 
 
 def _latex_table(table: Table, campaign: str) -> str:
@@ -61,11 +79,12 @@ def _latex_table(table: Table, campaign: str) -> str:
             r"\centering",
             r"\caption{" + _escape(" ".join([f"{campaign}: {table.title}.", *table.notes])) + "}",
             r"\smallskip",
+            *([r"\scriptsize\setlength{\tabcolsep}{2pt}"] if table.sortable else []),
             r"\begin{tabular}{lr" + "c" * (len(table.columns) - 2) + "}",
             r"\toprule",
             " & ".join(map(_escape, table.columns)) + r" \\",
             r"\midrule",
-            *map(_latex_row, table.rows),
+            *(_latex_row(row, r"\tiny" if table.sortable else r"\scriptsize") for row in table.rows),
             r"\bottomrule",
             r"\end{tabular}",
             r"\end{table}",
@@ -73,12 +92,12 @@ def _latex_table(table: Table, campaign: str) -> str:
     )
 
 
-def _latex_row(row: list[Cell]) -> str:
+def _latex_row(row: list[Cell], small: str) -> str:
     """Intervals go on a line of their own, which keeps the table narrow."""
     values = " & ".join(_escape(cell.text) for cell in row)
     if not any(cell.detail for cell in row):
         return values + r" \\"
-    details = " & ".join(r"{\scriptsize " + _escape(cell.detail) + "}" if cell.detail else "" for cell in row)
+    details = " & ".join(f"{{{small} {_escape(cell.detail)}}}" if cell.detail else "" for cell in row)
     return values + " \\\\[-2pt]\n" + details + r" \\[2pt]"
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from evaluation import ssa
 from evaluation.agreement import agreement
 from evaluation.comparison import CORRECTION, compare
-from evaluation.correlation import correlate
 from evaluation.design import infer_design
 from evaluation.intervals import Estimate, mean_interval
-from evaluation.perplexity import common_unit, perplexity_metrics, perplexity_source
-from evaluation.ratings import mean_ratings
+from evaluation.metric_means import bot_figures, describe, named_metrics
+from evaluation.pairing import frames
+from evaluation.perplexity import common_unit, perplexity_source
 from evaluation.study import UNKNOWN_RATER, Ids, Study
+from evaluation.targets import rating_targets, target_name
+from evaluation.tracking import correlation_rows
 
 Report = dict[str, Any]
 
@@ -20,13 +22,9 @@ Report = dict[str, Any]
 def build_report(study: Study) -> Report:
     design = infer_design(study)
     layout, votes, scores = design.layout, design.votes, ssa.score(design)
-    ratings = {
-        # Targets share one namespace, so a rating may not take a score's name.
-        f"{name} (rating)" if name in ssa.TARGETS else name: mean_ratings(study.ratings[name], len(study.bots))
-        for name in sorted(study.ratings)
-    }
+    rated, figures = rating_targets(study), bot_figures(study)
+    ratings = {name: target.means for name, target in rated.items()}
     targets = scores.means | ratings
-    unit = common_unit(study.bots)
     labels = np.bincount(layout.bot[layout.row], minlength=layout.bots)
     bots: list[dict[str, Any]] = [
         {
@@ -37,7 +35,7 @@ def build_report(study: Study) -> Report:
             "specific_missing": int(scores.specific_missing[index]),
             "ratings": {name: mean_interval(means, index) for name, means in ratings.items()},
             "rated": {name: int(means.layout.rows[index]) for name, means in ratings.items()},
-            "metrics": perplexity_metrics(bot, unit),
+            "metrics": figures[index],
             "perplexity_source": perplexity_source(bot),
             "chats": bot.chats,
             "abandoned": bot.abandoned,
@@ -56,7 +54,12 @@ def build_report(study: Study) -> Report:
         "labels": len(votes.item),
         "raters": len(np.unique(raters[raters != UNKNOWN_RATER])),
         "unknown_raters": bool((raters == UNKNOWN_RATER).any()),
-        "perplexity_unit": unit,
+        "perplexity_unit": common_unit(study.bots),
+        "questions": {
+            target_name(name): {"per": "conversation" if of.turn is None else "turn", "is_share": of.is_share}
+            for name, of in sorted(study.ratings.items())
+        },
+        "metrics": {name: describe(metric) for name, metric in named_metrics(study).items()},
         "bots": bots,
         "agreement": {
             "sensible": agreement(votes.item, votes.sensible),
@@ -64,13 +67,18 @@ def build_report(study: Study) -> Report:
         },
         "correction": CORRECTION,
         "comparisons": [row for target, means in targets.items() for row in compare(target, means, names)],
-        "correlations": _correlations(bots, "perplexity", list(targets)),
+        "correlations": correlation_rows(frames(study, design, scores, rated, figures)),
     }
 
 
 def target_estimate(bot: dict[str, Any], target: str) -> Estimate | None:
     """A reported bot's score or rating."""
     return bot[target] if target in ssa.TARGETS else bot["ratings"][target]
+
+
+def correlation_row(report: Report, metric: str, target: str, level: str) -> dict[str, Any] | None:
+    wanted = (metric, target, level)
+    return next((row for row in report["correlations"] if (row["metric"], row["target"], row["level"]) == wanted), None)
 
 
 def _protocol(inferred: str | None, live: bool | None) -> str | None:
@@ -88,13 +96,3 @@ def _voting(counts: Ids) -> dict[str, Any]:
         "vote_rule": ssa.vote_rule(fewest, most, any_even=bool((counts % 2 == 0).any())),
         "votes_per_reply": {"min": fewest, "max": most},
     }
-
-
-def _correlations(bots: list[dict[str, Any]], metric: str, targets: list[str]) -> list[dict[str, Any]]:
-    rows = []
-    for target in targets:
-        pairs = [(bot["metrics"][metric], target_estimate(bot, target)) for bot in bots]
-        points = np.array([(x["value"], y["value"]) for x, y in pairs if x and y])
-        if len(points) >= 2:
-            rows.append({"metric": metric, "target": target, "level": "bot", **correlate(*points.T)})
-    return rows

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]  # equal numbers mean the same thing; their size and order mean nothing
 Values = NDArray[np.float64]
+Better = Literal["higher", "lower"] | None
 
 UNKNOWN_RATER = -1
 
@@ -44,6 +45,7 @@ class Ratings:
     turn: Ids | None = None  # None where the question is about whole conversations
     context: Ids | None = None  # with `turn`, as in Replies
     is_share: bool = False  # a yes/no question, or one option of a choice: the answers are 1 and 0
+    better: Better = "higher"  # None where no answer is better in itself, as for one option of a choice
 
 
 @dataclass(frozen=True)

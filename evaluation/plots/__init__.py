@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evaluation.report import Report, target_estimate
+from evaluation.report import Report, correlation_row, target_estimate
+from evaluation.scatter import Points
 from evaluation.ssa import TARGETS
-from evaluation.tables import SIMULATED, TITLES, fixed, percent, rating_names
+from evaluation.tables import SIMULATED, TITLES, fixed, is_share, percent, printable, rating_names
 
 Format = Literal["svg", "pdf", "png"]
 
@@ -23,7 +24,8 @@ def available(report: Report) -> list[Plot]:
     if targets := score_targets(report):
         target = targets[-1]
         values = [(bot["name"], score["value"]) for bot in report["bots"] if (score := target_estimate(bot, target))]
-        listed = ", ".join(f"{name} {percent(v) + '%' if target in TARGETS else fixed(v, 3)}" for name, v in values)
+        share = is_share(report, target)
+        listed = ", ".join(f"{name} {percent(v) + '%' if share else fixed(v, 3)}" for name, v in values)
         plots.append(
             Plot("scores", "Scores", f"Each bot with its 95% interval. {TITLES.get(target, target)}: {listed}.")
         )
@@ -44,12 +46,30 @@ def draw(report: Report, key: str, format: Format, reference: bool = False) -> b
     plot = next((plot for plot in available(report) if plot.key == key), None)
     if plot is None:
         raise ValueError(f"This report has no plot called {key!r}.")
-    if format not in ("svg", "pdf", "png"):
-        raise ValueError(f"A plot can be svg, pdf or png, not {format!r}.")
+    _check_format(format)
     from evaluation.plots import canvas, charts
 
     with canvas.styled():
         return charts.CHARTS[key](report, reference and report["protocol"] is not None).save(format, plot.title)
+
+
+def draw_scatter(report: Report, points: Points, metric: str, target: str, level: str, format: Format) -> bytes:
+    """One of the report's correlations, from its entry in `evaluation.scatter.points`."""
+    row = correlation_row(report, metric, target, level)
+    if row is None:
+        raise ValueError(f"This report has no correlation of {metric!r} with {target!r} per {level!r}.")
+    _check_format(format)
+    from evaluation.plots import canvas, scatter
+
+    title = printable(f"{TITLES.get(target, target)} against {metric}, per {level}")
+    with canvas.styled():
+        chart = scatter.scatter(report, points, row)
+        return chart.save(format, f"{title} (simulated data)" if report["simulated"] else title)
+
+
+def _check_format(format: str) -> None:
+    if format not in ("svg", "pdf", "png"):
+        raise ValueError(f"A plot can be svg, pdf or png, not {format!r}.")
 
 
 def score_targets(report: Report) -> list[str]:

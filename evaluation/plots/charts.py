@@ -11,10 +11,10 @@ from evaluation.intervals import Estimate
 from evaluation.plots import perplexity_target, score_targets
 from evaluation.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, Canvas, short_names, shortened, text_width
 from evaluation.plots.labels import NAME_SIZE, Name, name_points
-from evaluation.report import Report, target_estimate
+from evaluation.report import Report, correlation_row, target_estimate
 from evaluation.ssa import TARGETS
 from evaluation.study import Values
-from evaluation.tables import FEW_BOTS, TITLES, fixed
+from evaluation.tables import FEW_BOTS, TITLES, fixed, is_share
 
 NAME_WIDTH = 118
 _SERIES = {"sensibleness": (GREEN, "^"), "specificity": (ORANGE, "s"), "ssa": (BLUE, "o")}
@@ -22,7 +22,7 @@ _SERIES = {"sensibleness": (GREEN, "^"), "specificity": (ORANGE, "s"), "ssa": (B
 
 def scores(report: Report, reference: bool) -> Canvas:
     targets = score_targets(report)
-    is_score = targets[0] in TARGETS
+    is_score, share = targets[0] in TARGETS, is_share(report, targets[0])
     bots = [bot for bot in report["bots"] if target_estimate(bot, targets[0])]
     paper = _published(report, reference)
     names = short_names([bot["name"] for bot in bots], NAME_WIDTH, 9) + [f"{system.name}†" for system in paper]
@@ -33,7 +33,7 @@ def scores(report: Report, reference: bool) -> Canvas:
     for number, target in enumerate(targets):
         colour, marker = _SERIES.get(target, (BLUE, "o"))
         rows = np.arange(len(names)) + 0.24 * (number - (len(targets) - 1) / 2)
-        x = _spans([target_estimate(bot, target) for bot in bots], 100 if is_score else 1)
+        x = _spans([target_estimate(bot, target) for bot in bots], 100 if share else 1)
         _points(canvas, x, np.tile(rows[: len(bots)], (3, 1)), colour, marker, TITLES.get(target))
         if paper:
             _hollow(canvas, [getattr(system, target) for system in paper], rows[len(bots) :], colour, marker)
@@ -48,7 +48,8 @@ def scores(report: Report, reference: bool) -> Canvas:
         axes.set(xlim=(-3, 103), xlabel="Score (%)" if len(targets) > 1 else "Sensibleness (%)")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(5))
-        axes.set_xlabel(f"Mean rating: {shortened(targets[0], NAME_WIDTH, 10)}")
+        name = shortened(targets[0], NAME_WIDTH, 10)
+        axes.set_xlabel(f"{name} (% of raters)" if share else f"Mean rating: {name}")
     if len(targets) > 1:
         spacing = {"handletextpad": 0, "columnspacing": 0.8, "borderaxespad": 0}
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, fontsize=9, **spacing)
@@ -75,7 +76,7 @@ def perplexity(report: Report, reference: bool) -> Canvas:
     scored = [bot for bot in report["bots"] if bot[target]]
     bots = [bot for bot in scored if bot["metrics"]["perplexity"]]
     flat = [bot for bot in scored if not bot["metrics"]["perplexity"]]
-    r2 = next((row["r2"] for row in report["correlations"] if row["target"] == target), None)
+    r2 = (correlation_row(report, "perplexity", target, "bot") or {}).get("r2")
     notes = [_fit_note(len(bots), r2), *(["Dashed: a bot with no comparable perplexity."] if flat else [])]
     notes += _notes(report, [bot[target] for bot in bots], paper)
     canvas = _scatter(report, len(scored) + len(paper), notes)

@@ -7,7 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from evaluation.simulation import simulate_static
-from evaluation.study import UNKNOWN_RATER, BotFacts, MeasuredPerplexity, Ratings, Replies, Study, Votes
+from evaluation.study import (
+    UNKNOWN_RATER,
+    Better,
+    BotFacts,
+    MeasuredPerplexity,
+    Metric,
+    Ratings,
+    Replies,
+    Scores,
+    Study,
+    Votes,
+)
 
 
 class Vote(NamedTuple):
@@ -34,6 +45,7 @@ def study_of(votes: Sequence[Vote], bots: int = 1, **ratings: Sequence[tuple[int
             bot=_ids(bot for bot, _, _ in replies),
             conversation=_numbered(reply[:2] for reply in replies),
             context=_numbered(reply[1:] for reply in replies),
+            turn=_numbered(replies),
         ),
         votes=Votes(
             item=_numbered((vote.bot, vote.chat, vote.turn) for vote in votes),
@@ -59,6 +71,24 @@ def study_with(*bots: BotFacts, simulated: bool = False) -> Study:
     """A static study of these bots, best first."""
     rates = [(0.9 - 0.6 * place / len(bots), 0.7 - 0.6 * place / len(bots)) for place in range(len(bots))]
     return replace(simulate_static(rates, contexts=40, raters=30), bots=list(bots), simulated=simulated)
+
+
+def metric_of(study: Study, values: Sequence[float], better: Better = "higher", baseline: bool = False) -> Metric:
+    """From a score for each reply. A conversation's score is the mean of its turns'."""
+    replies, values = study.replies, np.array(values, dtype=float)
+    chats, first, chat = np.unique(replies.conversation, return_index=True, return_inverse=True)
+    means = np.bincount(chat, values / np.bincount(chat)[chat]).astype(float)
+    turns = Scores(replies.bot, replies.conversation, values, replies.turn)
+    return Metric("scorer", "v1", better, Scores(replies.bot[first], chats, means), turns, is_baseline=baseline)
+
+
+def with_turns(study: Study) -> Study:
+    """A simulated study whose turns have ids."""
+    return replace(study, replies=replace(study.replies, turn=study.replies.item))
+
+
+def sensible_shares(study: Study) -> np.ndarray:
+    return np.bincount(study.votes.item, study.votes.sensible) / np.bincount(study.votes.item)
 
 
 def _ids(numbers: Iterable[int]) -> np.ndarray:

@@ -60,7 +60,7 @@ def test_the_caveats_about_perplexity_are_spelled_out():
     tables = tables_of(build_report(study_with(*bots)))
     assert tables["perplexity"].rows[3] == [Cell("far"), Cell("5.0", "as stated"), Cell("–"), Cell("–")]
     assert "far has no perplexity per word and is left out of the correlation" in tables["perplexity"].notes[1]
-    assert "no trustworthy correlation" in tables["correlations"].notes[1]
+    assert "no trustworthy correlation" in tables["correlations-ssa"].notes[1]
 
 
 def test_abandoned_chats_failures_and_cut_off_replies_are_counted():

@@ -32,16 +32,22 @@ quick = settings(max_examples=100, derandomize=True, deadline=None, database=Non
 def scrambled(study, seed):
     """The same study with its rows shuffled and its ids renumbered."""
     rng = np.random.default_rng(seed)
-    ids = {name: rng.permutation(10_000) * 10**12 for name in ("item", "conversation", "context", "rater")}
+    ids = {name: rng.permutation(10_000) * 10**12 for name in ("item", "conversation", "context", "rater", "turn")}
     ids["rater"][UNKNOWN_RATER] = UNKNOWN_RATER
 
     def table(columns):
         order = rng.permutation(len(getattr(columns, fields(columns)[0].name)))
-        moved = {field.name: getattr(columns, field.name)[order] for field in fields(columns)}
-        return type(columns)(**{name: ids[name][column] if name in ids else column for name, column in moved.items()})
+        moved = {name: column[order] for name, column in vars(columns).items() if isinstance(column, np.ndarray)}
+        return replace(
+            columns, **{name: ids[name][column] if name in ids else column for name, column in moved.items()}
+        )
 
     ratings = {name: table(columns) for name, columns in study.ratings.items()}
-    return replace(study, replies=table(study.replies), votes=table(study.votes), ratings=ratings)
+    metrics = {
+        name: replace(metric, conversations=table(metric.conversations), turns=table(metric.turns))
+        for name, metric in study.metrics.items()
+    }
+    return replace(study, replies=table(study.replies), votes=table(study.votes), ratings=ratings, metrics=metrics)
 
 
 @quick

@@ -1,0 +1,96 @@
+"""What people said of each bot, how far they agreed, and what went wrong on the way."""
+
+from functools import partial
+
+from evaluation import meena
+from evaluation.intervals import MIN_UNITS
+from evaluation.report import Report
+from evaluation.ssa import TARGETS
+from evaluation.tables.cells import TITLES, TOO_LITTLE, Cell, Table, counted, estimate_cell, fixed, percent
+
+_CLUSTERS = {
+    "static": "Static evaluation. The 95% intervals allow for new contexts and new raters.",
+    "interactive": "Interactive evaluation. The 95% intervals allow for new participants and their chats.",
+    "third-party": "Recorded chats. The 95% intervals allow for new chats and new raters.",
+}
+
+
+def _lacks_interval(rows: list[list[Cell]]) -> bool:
+    return any(cell.detail == TOO_LITTLE for row in rows for cell in row)
+
+
+def scores(report: Report) -> Table:
+    bots = report["bots"] if report["labels"] else []
+    targets = [target for target in TARGETS if any(bot[target] for bot in bots)]
+    rows = [
+        [
+            Cell(bot["name"]),
+            Cell(f"{bot['turns']:,}"),
+            *(estimate_cell(bot[target], percent, "%") for target in targets),
+        ]
+        for bot in bots
+    ]
+    notes = []
+    if rows:
+        notes = [f"Vote rule: {report['vote_rule']}.", _CLUSTERS[report["protocol"]]]
+        if report["votes_per_reply"]["min"] != report["votes_per_reply"]["max"]:
+            notes.append("Replies have unequal numbers of votes. That alone can move a score by several points.")
+    gaps = [bot for bot in bots if bot["specific_missing"]]
+    for bot in gaps:
+        result = "Those raters count as abstaining." if bot["ssa"] else "So it has no specificity or SSA."
+        notes.append(f'{bot["name"]} lacks "specific" on {counted(bot["specific_missing"], "label")}. {result}')
+    if rows and "ssa" not in targets and not gaps:
+        notes.append('No label answers "specific", so there is no specificity or SSA.')
+    if _lacks_interval(rows):
+        notes.append(
+            f"An interval needs at least {MIN_UNITS} contexts or chats, spread evenly over two raters or more."
+        )
+    return Table("scores", "Scores", ["Bot", "Turns", *(TITLES[target] for target in targets)], rows, notes)
+
+
+def rating(report: Report, key: str, name: str) -> Table:
+    per, share = report["questions"][name]["per"], report["questions"][name]["is_share"]
+    show, unit = (percent, "%") if share else (partial(fixed, places=3), "")
+    rows = [
+        [Cell(bot["name"]), Cell(f"{bot['rated'][name]:,}"), estimate_cell(bot["ratings"][name], show, unit)]
+        for bot in report["bots"]
+    ]
+    each = "share of raters who gave this answer" if share else "mean rating"
+    notes = [f"The mean over {per}s of each one's {each}, with a 95% interval."]
+    if _lacks_interval(rows):
+        varying = "" if share else " whose ratings vary"
+        notes.append(f"An interval needs {MIN_UNITS} conversations{varying}, from two raters or more.")
+    return Table(key, f"Rating: {name}", ["Bot", f"{per.capitalize()}s", "Share" if share else "Mean"], rows, notes)
+
+
+def agreement(report: Report) -> Table:
+    rows = [
+        [
+            Cell(question.capitalize()),
+            Cell(percent(figures["pairs"]) + "%"),
+            Cell("–", "all answers alike") if figures["alpha"] is None else Cell(fixed(figures["alpha"], 3)),
+        ]
+        for question, figures in report["agreement"].items()
+        if figures["pairs"] is not None
+    ]
+    notes = ["Over replies with two votes or more. Krippendorff's alpha is 1 for full agreement and 0 for chance."]
+    return Table("agreement", "Agreement between raters", ["Question", "Agreeing pairs", "Alpha"], rows, notes)
+
+
+def mishaps(report: Report) -> Table:
+    bots = report["bots"]
+    columns = {"failures": "Failures", "cut_off": "Cut off"}
+    notes = ["A failure is a reply that never came, after every retry. A cut-off reply hit the token limit."]
+    if any(bot["chats"] or bot["abandoned"] for bot in bots):
+        columns = {"chats": "Chats", "abandoned": "Abandoned", **columns}
+        notes.append("Labels from abandoned chats count: people leave bad bots, and dropping those would flatter them.")
+    shown = any(bot[key] for bot in bots for key in columns)
+    rows = [[Cell(bot["name"]), *(Cell(f"{bot[key]:,}") for key in columns)] for bot in bots if shown]
+    return Table("mishaps", "Unfinished chats and replies", ["Bot", *columns.values()], rows, notes)
+
+
+def reference(protocol: str) -> Table:
+    evaluation, systems = meena.published(protocol)
+    rows = [[Cell(name), *(Cell(f"{figure}%") for figure in figures)] for name, *figures in systems]
+    notes = [f"Published by {meena.CITATION}, not measured here. Other raters and conversations: a rough guide only."]
+    return Table("reference", f"The Meena paper's {evaluation} scores", ["System", *TITLES.values()], rows, notes)
