@@ -76,7 +76,7 @@ def test_the_generator_starts_from_the_backbones_own_predictions(tmp_path, archi
     network = tiny_flow.untrained(tmp_path, architecture).network
     backbone, words = tiny.plain(tmp_path)
     ids = torch.tensor([words.encode("Tea or coffee?")])
-    logits = network.logits(network.read(ids) + network.steer(torch.randn(network.width)))
+    logits = (network.read(ids) + network.steer(torch.randn(network.width))) @ network.output_embeddings().T
     assert torch.allclose(logits, backbone(ids).logits, atol=1e-4)
 
 
@@ -85,8 +85,9 @@ def test_mixed_precision_survives_logits_that_are_all_far_from_zero(tmp_path):
     network.backbone.get_output_embeddings().weight.data[:, 0] = -3
     states = torch.randn(5, network.width).index_fill(1, torch.tensor(0), 100)
     with torch.autocast("cpu", torch.bfloat16):
-        mixed = network.logits(states)
-    assert torch.allclose(mixed.float().log_softmax(-1), network.logits(states).log_softmax(-1), atol=0.05)
+        mixed = states @ network.output_embeddings().T
+    exact = states @ network.output_embeddings().T
+    assert torch.allclose(mixed.float().log_softmax(-1), exact.log_softmax(-1), atol=0.05)
 
 
 def test_text_that_spells_a_control_token_stays_text(recipe):

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 import bots
 from bots.models.dialoflow.recipe import DialoFlowRecipe
 from bots.training import data
+from bots.training.cross_entropy import cross_entropy
 from bots.training.learner import Learner
 from bots.training.schedule import rate_share
 from evaluation.records import InputError
@@ -107,6 +108,14 @@ def test_with_no_time_at_all_a_run_still_takes_a_step_and_saves(train):
 
 def test_the_rate_warms_up_holds_and_falls():
     assert [rate_share(step, step / 100) for step in (0, 9, 19, 60, 80)] == pytest.approx([0.05, 0.5, 1, 1, 0.5])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_lean_cross_entropy_has_torchs_value_and_gradient(dtype):
+    weights, targets = torch.randn(21, 50, dtype=dtype, requires_grad=True), torch.randint(50, [21])
+    lean = cross_entropy(4 * weights, targets)
+    usual = torch.nn.functional.cross_entropy((4 * weights).float(), targets, reduction="sum")
+    torch.testing.assert_close(*([loss, torch.autograd.grad(loss / 3, weights)] for loss in (lean, usual)))
 
 
 def test_each_epoch_has_every_example_once_in_a_new_order():

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import linear
 
 from bots.models.dialoflow.layout import CONTEXT
 from bots.models.dialoflow.network import DialoFlow
 from bots.models.dialoflow.windows import Window, padded
+from bots.training.cross_entropy import cross_entropy
 from bots.training.recipe import Loss
 
 
@@ -28,10 +29,11 @@ def losses(network: DialoFlow, batch: Sequence[Window]) -> dict[str, Loss]:
     ends = closes.roll(-2, 1)[:, :-1][scored]  # <eos> is the token before a <C>
     owners = ends.cumsum(0) - ends.long()  # each target's row of `predicted`
 
-    generated = network.logits(states[:, :-1][scored] + network.steer(predicted)[owners])  # [tokens, vocabulary]
-    bags = network.logits(network.bag(predicted)).float().log_softmax(-1)  # [new utterances, vocabulary]
+    embeddings = network.output_embeddings()
+    generated = linear(states[:, :-1][scored] + network.steer(predicted)[owners], embeddings)  # [tokens, vocabulary]
+    bags = linear(network.bag(predicted), embeddings).float().log_softmax(-1)  # [new utterances, vocabulary]
     return {
         "flow": Loss((predicted - actual).square().mean(1).sum(), len(actual)),  # C' - C is I' - I
         "influence": Loss(-bags[owners[~ends], targets[~ends]].sum(), len(targets) - len(actual)),
-        "generation": Loss(cross_entropy(generated, targets, reduction="sum"), len(targets)),
+        "generation": Loss(cross_entropy(generated, targets), len(targets)),
     }

@@ -81,10 +81,10 @@ class DialoFlow(nn.Module):
         contexts = self.contexts(ids, states)
         return contexts.diff(dim=1), self.flow(contexts) - contexts
 
-    def logits(self, states: Tensor) -> Tensor:
-        """Over the vocabulary, for `H + steer(I')` or for `bag(I')`."""
+    def output_embeddings(self) -> Tensor:
+        """E [vocabulary, width], which turns `H + steer(I')` or `bag(I')` into logits."""
         embeddings = self.backbone.get_output_embeddings().weight
-        if torch.is_autocast_enabled(states.device.type):
-            # GPT-2's logits all lie near -100, where bfloat16 counts in halves. This shift changes no softmax.
-            embeddings = embeddings - embeddings.detach().mean(0)
-        return nn.functional.linear(states, embeddings)
+        if not torch.is_autocast_enabled(self.device.type):
+            return embeddings
+        # GPT-2's logits all lie near -100, where bfloat16 counts in halves. This shift changes no softmax.
+        return (embeddings - embeddings.detach().mean(0)).to(torch.get_autocast_dtype(self.device.type))

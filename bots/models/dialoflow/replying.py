@@ -53,5 +53,5 @@ class DialoFlowModel(ReplyModel):
         if ids.shape[1]:
             with self.running:
                 states.append(self.network.read(ids, cache))
-        logits = self.network.logits(torch.cat(states, dim=1)[:, -last:] + encoded.steering)
+        logits = (torch.cat(states, dim=1)[:, -last:] + encoded.steering) @ self.network.output_embeddings().T
         return normalised(logits), cache if remember else None

@@ -1,3 +1,4 @@
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ class Command(TurnmarkCommand):
 
     def handle(self, *, kind: str, data: Path, valid: Path | None, output: Path, **options: Any) -> None:
         started = time.monotonic()
+        # Each step maps its large tensors afresh, and with small pages the faults take as long as the arithmetic.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
         given = {name: options[name] for name in OPTIONS if options[name] is not None}
         try:
             from bots.training.display import listed
