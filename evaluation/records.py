@@ -1,5 +1,6 @@
 """Conversations and labels, as files hold them."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -57,3 +58,12 @@ def storable(text: str) -> str:
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\0", "\ufffd")
+
+
+def as_number(answer: object) -> float | None:
+    """An answer's value, if it is a number or is written like one."""
+    try:
+        number = float(answer)  # type: ignore[arg-type]
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -20,6 +20,18 @@ import redis
 
 ROOT = Path(__file__).parent.parent
 PRODUCTION = bool(os.environ.get("TEST_PRODUCTION"))
+QUESTIONS = [
+    {"name": "kind", "text": "Is it kind?"},
+    {
+        "name": "fault",
+        "text": "Its fault?",
+        "type": "choice",
+        "options": ["Dull", "<b>Rude</b>"],
+        "only_if": "sensible",
+    },
+    "overall",
+    {"name": "remark", "text": "Anything else?", "type": "text", "about": "conversation"},
+]
 _redis_databases = itertools.cycle(range(2, 16))
 
 
@@ -154,7 +166,7 @@ class Site:
         return self.client_for("ada")
 
     def campaign(self, open=True, **fields):
-        response = self.api.post("campaigns/", json={"slug": new_slug(), **fields})
+        response = self.api.post("campaigns/", json={"slug": new_slug(), "metrics": [], **fields})
         assert response.status_code == 201, response.text
         campaign = Campaign(self, response.json()["slug"])
         if open:

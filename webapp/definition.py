@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from bots.specs import BotSpec, OpenAISpec, RecordedSpec, TransformersSpec, parse
+from bots.specs import BotSpec, LocalSpec, OpenAISpec, RecordedSpec, parse
 from evaluation.formats import parse_conversations, read_conversations
 from evaluation.records import Conversation, InputError
 from webapp.documents import open_file, read_document
@@ -23,6 +23,7 @@ class Definition:
     spec: CampaignSpec
     data: dict[str, Rows]  # by purpose
     operator_bots: frozenset[str] = frozenset()  # those that may name paths and private addresses
+    operator_scorers: frozenset[str] = frozenset()
 
 
 def replies_of(bot_name: str) -> str:
@@ -32,9 +33,10 @@ def replies_of(bot_name: str) -> str:
 def from_file(path: Path) -> Definition:
     """The operator's way in: paths are relative to the file, and keys may come from the environment."""
     spec = validated(CampaignSpec, read_document(path))
-    spec = spec.model_copy(update={"bots": [localised(bot, path.parent) for bot in spec.bots]})
+    scorers = {metric: located(model, path.parent) for metric, model in spec.scorers.items()}
+    spec = spec.model_copy(update={"bots": [localised(bot, path.parent) for bot in spec.bots], "scorers": scorers})
     data = _read_data(spec, lambda name: (open_file(path.parent / Path(name).expanduser()), name))
-    return Definition(spec, data, frozenset(bot.name for bot in spec.bots))
+    return Definition(spec, data, frozenset(bot.name for bot in spec.bots), frozenset(scorers.values()))
 
 
 def from_web(fields: Any, opener: Opener) -> Definition:
@@ -42,22 +44,23 @@ def from_web(fields: Any, opener: Opener) -> Definition:
     return Definition(spec, _read_data(spec, opener))
 
 
+def located(model: str, folder: Path) -> str:
+    """A model's hub name, or its folder's whole path."""
+    path = folder / Path(model).expanduser()
+    if path.is_dir():
+        return str(path.resolve())
+    if model.startswith((".", "~")):
+        raise InputError(f"There is no model folder at {path}.")
+    return model
+
+
 def localised(bot: BotSpec, folder: Path) -> BotSpec:
     """Make a bot independent of the shell that defined it, since a worker elsewhere will run it."""
-
-    def located(model: str) -> str:
-        path = folder / Path(model).expanduser()
-        if path.is_dir():
-            return str(path.resolve())
-        if model.startswith((".", "~")):
-            raise InputError(f"{bot.name}: there is no model folder at {path}")
-        return model
-
     entry = bot.model_dump()
-    if isinstance(bot, TransformersSpec):
-        entry["model"] = located(bot.model)
+    if isinstance(bot, LocalSpec):
+        entry["model"] = located(bot.model, folder)
         if bot.safety:
-            entry["safety"]["model"] = located(bot.safety.model)
+            entry["safety"]["model"] = located(bot.safety.model, folder)
     elif isinstance(bot, OpenAISpec) and bot.key_env:
         if not os.environ.get(bot.key_env):
             raise InputError(f"{bot.name}: the environment variable {bot.key_env} is not set")

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
+from bots.specs import KINDS, LocalSpec
 from evaluation.records import InputError
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
@@ -17,10 +18,10 @@ HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 def confined(entry: dict[str, Any]) -> dict[str, Any]:
     """The entry with its models resolved on this machine. Checked when a bot is saved, and before each call."""
     entry = dict(entry)
-    if entry["kind"] == "transformers":
-        entry["model"] = _model(entry["model"])
+    if issubclass(KINDS[entry["kind"]], LocalSpec):
+        entry["model"] = confined_model(entry["model"])
         if entry.get("safety"):
-            entry["safety"] = {**entry["safety"], "model": _model(entry["safety"]["model"])}
+            entry["safety"] = {**entry["safety"], "model": confined_model(entry["safety"]["model"])}
     elif entry["kind"] == "openai":
         if entry.get("key_env"):
             raise InputError("key_env is read only by the create command; send the key as key")
@@ -28,7 +29,7 @@ def confined(entry: dict[str, Any]) -> dict[str, Any]:
     return entry
 
 
-def _model(name: str) -> str:
+def confined_model(name: str) -> str:
     if HUB_NAME.fullmatch(name):
         if (registered := settings.MODELS_FOLDER / name).is_dir():
             return str(registered)

@@ -2,10 +2,21 @@
 
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from bots.specs import BotSpec, Settings, Text, describe
+from evaluation.metrics import CATALOGUE
 from evaluation.records import InputError
+from webapp.questions import OwnQuestion, check_own
 
 MAX_MESSAGE_LENGTH = 2000
 
@@ -44,6 +55,20 @@ Off = Annotated[Literal["none"], BeforeValidator(lambda value: "none" if value i
 Never = Annotated[Literal[False], BeforeValidator(lambda value: False if value in OFF else value), _explained("false")]
 
 
+def _one_of(names: list[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(f"should be one of {', '.join(names)}")
+        return name
+
+    return AfterValidator(check)
+
+
+MetricName = Annotated[str, _one_of(list(CATALOGUE))]
+AutomaticMetricName = Annotated[str, _one_of([name for name, info in CATALOGUE.items() if info.scope == "dialogue"])]
+ModelMetricName = Annotated[str, _one_of([name for name, info in CATALOGUE.items() if info.takes_model])]
+
+
 class BotTurns(Settings):
     min: int = Field(7, ge=1, le=200, description="Labelled replies before a chat may be ended.")
     max: int = Field(14, ge=1, le=200, description="Labelled replies at which a chat ends by itself.")
@@ -70,6 +95,15 @@ class Rules(Settings):
         None, min_length=1, max_length=100, description="One code for everybody. Without it, each gets their own."
     )
     seed: int = Field(0, ge=0, le=2**31, description="The same seed gives the same static replies.")
+    questions: Annotated[list[OwnQuestion], Field(max_length=20), AfterValidator(check_own)] = Field(
+        [], description="Questions besides SSA's two. The word overall stands for a 1 to 5 rating of each conversation."
+    )
+    metrics: list[AutomaticMetricName] | None = Field(
+        None, max_length=50, description="Computed as each conversation ends. Default: flowscore, for live chats only."
+    )
+    scorers: dict[ModelMetricName, Annotated[Text, Field(min_length=1, max_length=500)]] = Field(
+        {}, description="For a metric, a model in place of its default."
+    )
     onboarding: Off = "none"
     gold: Off = "none"
 

@@ -23,10 +23,15 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS + 1))
 
 
 def read(stream: BinaryIO) -> Iterator[Conversation]:
+    return read_table(*table_of(stream))
+
+
+def table_of(stream: BinaryIO) -> tuple[Iterator[columns.Line], SheetCells]:
+    """The file's rows, and how to read their cells."""
     lines = text.lines(stream, limits.RECORD_CHARACTERS + 1, newline="")
     top = list(islice(_short(lines), limits.HEADER_LINES))
     separator, spaced = _dialect(top)
-    return read_table(_rows(chain(top, lines), separator, spaced), SheetCells(decimal_comma=separator == ";"))
+    return _rows(chain(top, lines), separator, spaced), SheetCells(decimal_comma=separator == ";")
 
 
 def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:

@@ -28,7 +28,7 @@ def parse_rating(item: object) -> Label:
     for question, answer in rating.answers.items():
         if question in SSA:
             raise InputError(f"'{question}' is asked about one reply, not a whole conversation; move or rename it")
-        rating.answers[question] = values.number(answer, question)
+        rating.answers[question] = _further(answer)
     return rating
 
 

@@ -13,7 +13,7 @@ const givenId = ID_PARAMETERS.map((name) => query.get(name)).find(Boolean);
 const saved = memory(`turnmark:${campaign}:${givenId ?? ""}`);
 
 let state; // the server's latest
-let question = "sensible";
+let given = new Map(); // the answers so far about this turn or conversation
 let correcting = null; // the last answer, while it is being changed
 let busy = false;
 let stopWatching = null;
@@ -25,8 +25,8 @@ const request = (path, body) => call(path, body, saved.get("token"), (lost) => s
 function render() {
   if (state.progress) showProgress(state.progress);
   if (correcting) {
-    const caption = `Your last answer was: ${describe(correcting.answers)}.`;
-    return showWork({ ...correcting, step: "label", question, caption, keep: true, back: question === "specific" });
+    const caption = `Your last answer was: ${describe(correcting)}.`;
+    return showWork({ ...correcting, question: nextQuestion(), caption, keep: true, back: given.size > 0, isFirst: !given.size });
   }
   if (state.step === "done") return showDone(state);
   if (state.step === "unavailable") return showNotice("There is no work for you just now", state.message);
@@ -35,16 +35,20 @@ function render() {
   const isNewChat = isChat() && state.turns.length === 1;
   showWork({
     ...state,
-    question,
+    question: nextQuestion(),
+    isFirst: !given.size,
     caption: isNewChat ? "A new chat. Say anything you like." : null,
-    back: state.step !== "wait" && (question === "specific" || state.can_correct),
+    back: state.step !== "wait" && (given.size > 0 || state.can_correct),
     skip: state.step !== "wait" && !state.can_finish,
     finish: state.can_finish,
   });
 }
 
-function describe({ sensible, specific }) {
-  return sensible ? `makes sense, ${specific ? "specific" : "not specific"}` : "makes no sense";
+const nextQuestion = () => (correcting ?? state).questions?.find(({ name, only_if }) => !given.has(name) && (!only_if || given.get(only_if)));
+
+function describe({ questions, answers }) {
+  const asked = questions.filter(({ name, only_if }) => name in answers && (!only_if || answers[only_if]));
+  return asked.map(({ name }) => (typeof answers[name] === "boolean" ? (answers[name] ? "yes" : "no") : answers[name])).join(", then ");
 }
 
 function accept(next) {
@@ -87,7 +91,7 @@ async function send(path, body) {
   }
   if (body) saved.set("unsent", null);
   busy = false;
-  question = "sensible";
+  if (body || next?.ask !== state?.ask) given = new Map();
   correcting = null;
   if (next) {
     accept(next);
@@ -112,36 +116,35 @@ async function join() {
   }
 }
 
-function answer(yes) {
+function answer(value) {
   if (busy) return;
-  if (question === "sensible" && yes) {
-    question = "specific";
-    return render();
-  }
-  send("labels", { turn: (correcting ?? state).ask, answers: { sensible: question === "specific", specific: yes } });
+  given.set(nextQuestion().name, value);
+  if (nextQuestion()) render();
+  else send("labels", { turn: (correcting ?? state).ask, answers: Object.fromEntries(given) });
 }
 
 async function goBack() {
   if (busy) return;
-  if (question === "sensible") {
+  if (given.size) {
+    given.delete([...given.keys()].at(-1));
+  } else {
     busy = true;
     correcting = await request("last-answer").catch(refused);
     busy = false;
   }
-  question = "sensible";
   render();
 }
 
 function keepAnswer() {
   correcting = null;
-  question = "sensible";
+  given = new Map();
   render();
 }
 
 function skip() {
-  const isShort = isChat() && state.progress.labelled < state.progress.min;
+  const isShort = isChat() && state.step !== "rate" && state.progress.labelled < state.progress.min;
   if (isShort && !confirm("Leave this chat? It won't count as one of your chats.")) return;
-  send("skip", { turn: state.turns.at(-1).id });
+  send("skip", { turn: state.ask ?? state.turns.at(-1).id });
 }
 
 async function write(event) {
@@ -156,7 +159,8 @@ async function write(event) {
 function shortcut(event) {
   if ($("work").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("textarea") || $("question").hidden) return;
-  const button = $({ y: "yes", n: "no", b: "back", s: "skip", escape: "keep" }[event.key.toLowerCase()]);
+  const key = event.key.toLowerCase();
+  const button = [...$("answers").children].find((each) => each.dataset.key === key) ?? $({ b: "back", s: "skip", escape: "keep" }[key]);
   if (button && !button.hidden) {
     event.preventDefault();
     button.click();
@@ -168,7 +172,7 @@ let lastTap = -Infinity;
 const once = (action) => (event) => {
   const isSecondTap = event.pointerType === "touch" && event.timeStamp - lastTap < DOUBLE_TAP_MS;
   lastTap = event.timeStamp;
-  if (event.detail <= 1 && !isSecondTap) action();
+  if (event.detail <= 1 && !isSecondTap) action(event);
 };
 
 $("agree").onclick = join;
@@ -177,15 +181,23 @@ $("start").onclick = () => {
   render();
 };
 $("help").onclick = () => showScreen("instructions");
-$("yes").onclick = once(() => answer(true));
-$("no").onclick = once(() => answer(false));
+$("answers").onclick = once((event) => {
+  const button = event.target.closest("button");
+  if (button) answer(JSON.parse(button.value));
+});
+$("written").onsubmit = (event) => {
+  event.preventDefault();
+  answer($("words").value.trim());
+};
 $("back").onclick = $("done-back").onclick = goBack;
 $("keep").onclick = keepAnswer;
 $("skip").onclick = once(skip);
 $("finish").onclick = () => send("finish", {});
 $("composer").onsubmit = write;
-$("message").onkeydown = (event) => {
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) write(event);
+$("message").onkeydown = $("words").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  if (!event.repeat) event.target.form.requestSubmit();
 };
 $("copy").onclick = async () => {
   getSelection().selectAllChildren($("code"));

@@ -3,10 +3,6 @@
 export const $ = (id) => document.getElementById(id);
 
 const SCREENS = ["consent", "instructions", "work", "notice", "done"];
-const QUESTIONS = {
-  sensible: ["Does the last reply make sense?", "No if it is confusing, illogical, off the subject or wrong."],
-  specific: ["Is it specific to this conversation?", "No if it would fit dozens of other conversations."],
-};
 
 export function showScreen(name) {
   const isNew = $(name).hidden;
@@ -74,25 +70,56 @@ function showTurns(turns, ask) {
   for (const element of log.children) element.classList.toggle("asked", element.dataset.id === String(ask));
 }
 
-export function showWork({ turns, ask, question, step, caption, back, keep, skip, finish }) {
+// Each answer, with its words and its key.
+function answersTo({ type, min, max, options }) {
+  if (type === "yes_no") return [[true, "Yes", "y"], [false, "No", "n"]];
+  if (type === "choice") return options.map((option, at) => [option, option, at < 9 ? `${at + 1}` : null]);
+  const steps = type === "scale" ? Array.from({ length: max - min + 1 }, (_, at) => min + at) : [];
+  return steps.map((step) => [step, `${step}`, min >= 0 && max <= 9 ? `${step}` : null]);
+}
+
+function answerButton([value, words, key]) {
+  const button = Object.assign(document.createElement("button"), { type: "button", value: JSON.stringify(value) });
+  if (typeof value === "boolean") button.id = words.toLowerCase();
+  button.append(words);
+  if (key) {
+    button.dataset.key = key;
+    button.setAttribute("aria-keyshortcuts", key.toUpperCase());
+  }
+  if (key && key !== words) {
+    button.appendChild(Object.assign(document.createElement("kbd"), { textContent: key.toUpperCase() })).ariaHidden = "true";
+  }
+  return button;
+}
+
+function showQuestion(question, isFirst) {
+  $("question-text").textContent = question.text;
+  $("question-hint").textContent = question.hint ?? "";
+  $("question").classList.toggle("second", !isFirst);
+  $("answers").className = `answers ${question.type}`;
+  $("answers").replaceChildren(...answersTo(question).map(answerButton));
+  $("ends").hidden = !question.low && !question.high;
+  [$("low").textContent, $("high").textContent] = [question.low ?? "", question.high ?? ""];
+  $("written").hidden = question.type !== "text";
+  $("words").value = "";
+  $(question.type === "text" ? "words" : "question").focus({ preventScroll: true });
+}
+
+export function showWork({ turns, ask, question, isFirst, step, caption, back, keep, skip, finish }) {
   showScreen("work");
-  showTurns(turns, ask);
+  showTurns(turns, step === "label" ? ask : null);
   $("caption").textContent = caption ?? "";
   $("typing").hidden = step !== "wait";
-  $("question").hidden = step !== "label";
-  $("composer").hidden = step === "label";
+  $("question").hidden = !question;
+  $("composer").hidden = Boolean(question);
   $("send").disabled = $("message").readOnly = step !== "write";
   $("back").hidden = !back;
-  $("back").textContent = question === "specific" ? "Back" : "Change my last answer";
+  $("back").textContent = isFirst ? "Change my last answer" : "Back";
   $("keep").hidden = !keep;
   $("skip").hidden = !skip;
+  $("skip").textContent = step === "rate" ? "Skip" : $("skip").dataset.words;
   $("finish").hidden = !finish;
-  if (step === "label") {
-    [$("question-text").textContent, $("question-hint").textContent] = QUESTIONS[question];
-    $("question").classList.toggle("second", question === "specific");
-    if (!$("question").contains(document.activeElement)) $("question").focus({ preventScroll: true });
-  } else if (step === "write") {
-    $("message").focus({ preventScroll: true });
-  }
+  if (question) showQuestion(question, isFirst);
+  else if (step === "write") $("message").focus({ preventScroll: true });
   scrollTo(0, document.documentElement.scrollHeight);
 }

@@ -18,7 +18,7 @@ function valueOf(control, files) {
     files.append(part, control.files[0]);
     return part;
   }
-  if ("separated" in control.dataset) return control.value.split(/[\s,]+/).filter(Boolean);
+  if ("separated" in control.dataset) return control.value.split(",").map((part) => part.trim()).filter(Boolean);
   return control.value.trim() === "" ? null : control.value;
 }
 
@@ -28,6 +28,11 @@ function valuesOf(form, files, clears) {
   const entries = new Map();
   for (const control of form.querySelectorAll("[name]:enabled")) {
     if (control.type === "radio" && !control.checked) continue;
+    if ("many" in control.dataset) {
+      values[control.name] ??= [];
+      if (control.checked) values[control.name].push(control.value);
+      continue;
+    }
     const entry = control.closest("[data-list]");
     if (entry && !entries.has(entry)) (values[entry.dataset.list] ??= []).push(entries.set(entry, {}).get(entry));
     const target = entries.get(entry) ?? values;

@@ -8,21 +8,23 @@ function showWhatApplies() {
     part.hidden = part.disabled = !part.dataset.modes.split(" ").includes(mode);
   }
   for (const part of form.querySelectorAll("[data-kind]")) {
-    part.hidden = part.disabled = part.closest(".bot-entry").querySelector("select[name=kind]").value !== part.dataset.kind;
+    part.hidden = part.disabled = part.closest(".entry").querySelector("[name=kind], [name=type]").value !== part.dataset.kind;
   }
 }
 
-function addBot() {
-  const entry = document.getElementById("bot-template").content.firstElementChild.cloneNode(true);
+function add(thing) {
+  const entry = document.getElementById(`${thing}-template`).content.firstElementChild.cloneNode(true);
   entry.querySelector("[data-remove]").onclick = () => entry.remove();
-  document.getElementById("bots").append(entry);
+  document.getElementById(`${thing}s`).append(entry);
   showWhatApplies();
   return entry;
 }
 
 if (form) {
-  document.getElementById("add-bot").onclick = () => addBot().querySelector("input").focus();
+  for (const thing of ["bot", "question"]) {
+    document.getElementById(`add-${thing}`).onclick = () => add(thing).querySelector("input").focus();
+  }
   form.addEventListener("change", showWhatApplies);
   addEventListener("pageshow", showWhatApplies);
-  addBot();
+  add("bot");
 }

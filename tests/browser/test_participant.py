@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import answer, begin, check_accessible, say
 from tests.openai_server import Answer
-from tests.running_site import hosted, recorded
+from tests.running_site import QUESTIONS, hosted, recorded
 
 MARKUP = '<img src=x onerror="throw 1"> & <b>bold</b>'
 
@@ -34,7 +34,7 @@ def test_the_keyboard_alone_does_a_static_task(site, page):
     expect(page.locator(".asked")).not_to_have_text(skipped, use_inner_text=True)
     answer(page, "n")
     page.keyboard.press("b")
-    expect(page.get_by_text("Your last answer was: makes no sense")).to_be_visible()
+    expect(page.get_by_text("Your last answer was: no.")).to_be_visible()
     answer(page, "yn")
     expect(page.locator("#progress-text")).to_have_text("3 of 3")
     answer(page, "n")
@@ -138,3 +138,22 @@ def test_two_tabs_are_one_participant_in_one_place(site, page):
     answer(other, "yy")
     expect(page.locator("#progress-text")).to_have_text("3 of 4")
     assert (campaign.get("participants/")["count"], votes(campaign)) == (1, [("0", "0"), ("1", "1")])
+
+
+def test_the_keyboard_answers_every_kind_of_question(site, page, bot_server):
+    campaign = chat_campaign(site, bot_server, questions=QUESTIONS, bot_turns={"min": 1, "max": 1})
+    begin(page, campaign.link)
+    say(page, "Hello.")
+    expect(page.locator("#question")).to_be_visible()
+    page.keyboard.type("yynby")
+    expect(page.get_by_role("button", name="<b>Rude</b>")).to_be_visible()
+    check_accessible(page)
+    answer(page, "2")
+    expect(page.get_by_text("Excellent")).to_be_visible()
+    check_accessible(page)
+    page.keyboard.press("4")
+    check_accessible(page)
+    answer(page, "yes, 5 stars\n")
+    expect(page.locator("#code")).not_to_be_empty()
+    turn, whole = campaign.labels()
+    assert (turn["kind"], turn["fault"], whole["overall"], whole["remark"]) == ("1", "<b>Rude</b>", "4", "yes, 5 stars")

@@ -56,8 +56,9 @@ def test_the_demo_gives_a_whole_chat_with_a_real_model_and_reports_it(own_site, 
 
     def smol():
         bot = json.loads(own_site.run("report", "demo-first-chat", "--format", "json"))["bots"][0]
-        return bot["metrics"]["perplexity"] and bot
+        return bot["metrics"]["perplexity"] and bot["metrics"].get("flowscore") and bot
 
     bot = eventually(smol, PATIENCE)
     assert (bot["turns"], bot["ssa"]["value"]) == (7, 1)
     assert 1 < bot["metrics"]["perplexity"]["value"] < 100
+    assert 1 < bot["metrics"]["flowscore"]["value"] < 2

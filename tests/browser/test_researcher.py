@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import answer, check_accessible
-from tests.running_site import Campaign, contexts, new_slug, recorded
+from tests.running_site import Campaign, contexts, eventually, new_slug, recorded
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_a_study_is_made_by_form_tried_previewed_run_and_deleted(site, page, bot
     page.get_by_label("Label replies to fixed contexts").check()
     page.locator("[name=contexts]").set_input_files(site.write("form.jsonl", contexts(2)))
     press(page, "Add a bot")
-    first, second = page.locator(".bot-entry").all()
+    first, second = page.locator("#bots .entry").all()
     first.get_by_label("Bot's name").fill("<i>far</i>")
     first.get_by_label("Kind").select_option("openai")
     first.locator("[name=url]").fill(bot_server.url)
@@ -136,3 +136,53 @@ def test_a_password_is_set_and_then_signs_in(site, page):
         page.get_by_label("Password").fill(password)
         press(page, "Sign in")
     expect(page.get_by_text("No campaigns yet")).to_be_visible()
+
+
+def test_questions_are_added_by_form(site, page):
+    campaign = Campaign(site, new_slug())
+    page.goto(f"{site.url}/new/")
+    page.get_by_label("Slug").fill(campaign.slug)
+    page.get_by_label("Label recorded chats").check()
+    page.locator("[name=conversations]").set_input_files(site.write("asked.jsonl", recorded(1)))
+    page.get_by_label("overall rating").check()
+    press(page, "Add a question")
+    question = page.locator("#questions .entry")
+    question.locator("[name=text]").fill("Which tone?")
+    question.locator("[name=name]").fill("tone")
+    question.locator("[name=type]").select_option("choice")
+    question.locator("[name=options]").fill("Very warm, Cold")
+    check_accessible(page)
+    press(page, "Create campaign")
+    page.wait_for_url(f"**/{campaign.slug}/")
+    asked = [(each["name"], each["options"]) for each in campaign.get()["questions"]]
+    assert asked == [("overall", []), ("tone", ["Very warm", "Cold"])]
+
+
+def test_metrics_are_computed_sorted_and_plotted(site, page):
+    campaign = Campaign(site, new_slug())
+    chats = recorded(4, "abcd", turns=2)
+    for number, chat in enumerate(chats):
+        chat["messages"][1]["content"] += " and more" * (number % 5)
+        chat["ratings"] = [{"overall": 1 + number % 5}, {"overall": 1 + number % 4}]
+    campaign.request("POST", "import/", files={"files": ("a.jsonl", site.write("rated.jsonl", chats).read_bytes())})
+    page.goto(f"{site.url}/campaigns/{campaign.slug}/report/")
+    page.get_by_label("niwf").check()
+    press(page, "Compute")
+    page.wait_for_url(f"**/{campaign.slug}/")
+    eventually(lambda: not campaign.get("progress/")["scoring_batches_left"], 200)
+    page.get_by_role("link", name="Report").click()
+    check_accessible(page)
+    table = page.locator("table:has(td.plot)").first
+    heading = table.locator("th", has_text="Pearson")
+    heading.get_by_role("button").click()
+    column = table.locator(f"tbody tr > :nth-child({heading.evaluate('cell => cell.cellIndex') + 1})[data-sort]")
+    values = column.evaluate_all("cells => cells.map((cell) => Number(cell.dataset.sort))")
+    assert len(values) >= 4 and values == sorted(values)
+    with page.expect_download() as download:
+        table.locator("td.plot a").first.click()
+    assert b"<svg" in download.value.path().read_bytes()
+    page.get_by_role("link", name="Conversations").click()
+    page.locator(".tiles h2 a").first.click()
+    expect(page.locator(".chip", has_text="flowscore")).to_have_count(3)
+    expect(page.locator(".flow text")).to_have_text(["1", "2", "3", "4"])
+    check_accessible(page)

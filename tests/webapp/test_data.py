@@ -144,7 +144,7 @@ def test_the_html_report_stands_alone_and_keeps_names_as_text(site):
     campaign = imported(site, jsonl(labelled(recorded(6, ["<script>x</script>"]), "xyz", specific=False)))
     page = campaign.request("GET", "report/?format=html").text
     assert "&lt;script&gt;" in page and "data:image/svg+xml" in page
-    assert not any(outside in page for outside in ("<script", "href=", "/static/"))
+    assert not any(outside in page for outside in ("<script>x", "<script src", "href=", "/static/"))
     assert campaign.request("GET", "plots/scores/?format=pdf").content.startswith(b"%PDF")
     assert b"<svg" in campaign.request("GET", "plots/sensibleness-specificity/").content
     campaign.request("GET", "plots/perplexity/", 404)

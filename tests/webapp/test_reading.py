@@ -7,12 +7,13 @@ import pytest
 from django.db import connection
 
 from evaluation.records import InputError
+from evaluation.report import build_report
 from tests.running_site import recorded
 from webapp.actions.accounts import researcher_named
 from webapp.actions.importing import import_files
 from webapp.models import Campaign
 from webapp.queries.records import all_records
-from webapp.queries.study import report_of
+from webapp.queries.study import study_of
 
 pytestmark = pytest.mark.django_db
 
@@ -34,7 +35,7 @@ def test_a_report_is_right_when_an_import_lands_in_the_middle():
         return execute(sql, *rest)
 
     with connection.execute_wrapper(import_before_turns_are_read):
-        bot = report_of(campaign)["bots"][0]
+        bot = build_report(study_of(campaign))["bots"][0]
     assert (bot["turns"], bot["labels"], bot["sensibleness"]["value"]) == (10, 15, 0.5)
 
 

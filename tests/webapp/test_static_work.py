@@ -153,7 +153,7 @@ def test_nobody_can_label_a_turn_that_they_were_not_asked_about(site):
     ("answers", "cause"),
     [
         ({}, "answers.sensible: is required"),
-        ({"sensible": True}, "specific is required"),
+        ({"sensible": True}, "answers.specific: is required"),
         ({"sensible": "no"}, "answers.sensible: should be a valid boolean"),
     ],
 )

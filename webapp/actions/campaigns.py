@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 
 from evaluation.records import InputError
+from webapp import reach
 from webapp.actions.hidden import purge
 from webapp.actions.pacing import order_warm_ups
 from webapp.actions.writing import ConflictError, writing
@@ -30,6 +31,10 @@ def change_settings(stale: Campaign, changes: dict[str, Any]) -> Campaign:
         changes = dict(changes)
         name = validated(CampaignName, {"slug": campaign.slug, "name": changes.pop("name", None)}).name
         rules = validated(Rules, campaign.stored_rules | changes)
+        if rules.questions != campaign.rules.questions:
+            raise ConflictError("questions: these are fixed when a campaign is made")
+        for model in set(rules.scorers.values()) - set(campaign.operator_scorers):
+            reach.confined_model(model)
         if not campaign.is_interactive and rules.raters != campaign.rules.raters:
             _change_raters(campaign, rules.raters - campaign.rules.raters)
         campaign.name, campaign.stored_rules, campaign.rules = name or campaign.name, rules.model_dump(), rules

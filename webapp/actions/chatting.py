@@ -8,7 +8,7 @@ from django.utils import timezone
 from evaluation import records
 from webapp.actions import holds
 from webapp.actions.jobs import dispatch
-from webapp.actions.storing import context_keys, store
+from webapp.actions.storing import context_keys, offer, store
 from webapp.actions.writing import ConflictError
 from webapp.models import Assignment, Campaign, Conversation, Job, Participant, Turn
 from webapp.queries.chats import bots_with_chat_counts, labelled_turns
@@ -47,7 +47,18 @@ def deal(participant: Participant) -> Obstacle | None:
 def take_up_idle_chat(participant: Participant) -> None:
     """Someone who comes back goes on where they were, if the bot still has room for the chat."""
     chat, campaign = participant.chat, participant.campaign
-    if chat is None or not chat.resumable:
+    if chat is None:
+        return
+    latest = participant.latest
+    if (
+        latest
+        and latest.item.position is None
+        and latest.status == Assignment.Status.EXPIRED
+        and not participant.ending
+    ):
+        holds.take_back(participant, latest)  # nobody else can rate their chat
+        holds.extend(participant)
+    if not chat.resumable:
         return
     bot = bots_with_chat_counts(campaign).get(pk=chat.bot_id)
     has_room = (
@@ -55,7 +66,6 @@ def take_up_idle_chat(participant: Participant) -> None:
     )
     if has_room and campaign.status != Campaign.Status.CLOSED:
         chat.ending = Conversation.Ending.NONE
-        latest = participant.latest
         if latest and latest.conversation_id == chat.pk and latest.status == Assignment.Status.EXPIRED:
             holds.take_back(participant, latest)
         holds.extend(participant)
@@ -102,12 +112,12 @@ def _was_sent(participant: Participant, after: int | None, text: str) -> bool:
 
 
 def after_label(participant: Participant, assignment: Assignment) -> None:
-    if not participant.campaign.is_interactive:
+    if not participant.campaign.is_interactive or assignment.item.position is None:
         return
     chat, turns = participant.running_chat, participant.campaign.rules.bot_turns
     if chat and chat.pk == assignment.conversation_id:
         if labelled_turns(chat) >= turns.max:
-            holds.end_chat(participant, chat)
+            _end_and_ask(participant, chat)
     elif labelled_turns(assignment.conversation) >= turns.min:  # a late label can complete a chat that was given up
         holds.end_chat(participant, assignment.conversation)
 
@@ -124,11 +134,22 @@ def finish_chat(participant: Participant) -> None:
         raise ConflictError("Label the last reply before you end the chat.")
     if labelled_turns(chat) < minimum:
         raise ConflictError(f"A chat can be ended once {minimum} of its replies are labelled.")
+    _end_and_ask(participant, chat)
+
+
+def _end_and_ask(participant: Participant, chat: Conversation) -> None:
+    """A chat that is left early is rated too, or only the chats that went well would be."""
     holds.end_chat(participant, chat)
+    if participant.campaign.questions_about(None) and chat.items.exists():
+        offer([(chat, None)], raters=1)
+        holds.take(participant, chat.items.get(position=None))
 
 
 def skip_chat(participant: Participant, handle: int) -> None:
-    chat = participant.running_chat
+    chat, held = participant.running_chat, participant.held
+    if chat is None and held and held.handle == handle:
+        holds.release(participant, Assignment.Status.SKIPPED)  # its rating
+        return
     if chat is None or not chat.turns.filter(handle=handle).exists():
         if not Turn.objects.filter(conversation__participant=participant, handle=handle).exists():
             raise ConflictError("That turn is not one of yours.")
@@ -137,7 +158,7 @@ def skip_chat(participant: Participant, handle: int) -> None:
     if _awaits_reply(chat):
         raise ConflictError("Wait for the reply before you leave the chat.")
     holds.release(participant, Assignment.Status.SKIPPED)
-    holds.end_chat(participant, chat)
+    _end_and_ask(participant, chat)
 
 
 def _awaits_reply(chat: Conversation) -> bool:

@@ -12,7 +12,7 @@ from webapp import reach
 from webapp.actions.campaigns import set_status
 from webapp.actions.hidden import building, check_slug_is_free, reveal
 from webapp.actions.jobs import order_perplexity
-from webapp.actions.static_replies import NAMES_ITSELF, order_replies
+from webapp.actions.static_replies import NAMES_ITSELF, offer_finished, order_replies
 from webapp.actions.storing import offer, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import Definition, Rows, replies_in
@@ -28,7 +28,16 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
     spec = definition.spec
     check_slug_is_free(spec.slug)
     bots = [configured(Bot(by_operator=entry.name in definition.operator_bots), entry) for entry in spec.bots]
-    with building(owner, name=spec.name or spec.slug, kind=spec.kind, stored_rules=spec.rules()) as campaign:
+    for model in set(spec.scorers.values()) - definition.operator_scorers:
+        reach.confined_model(model)
+    fields = {
+        "name": spec.name or spec.slug,
+        "kind": spec.kind,
+        "stored_rules": spec.rules(),
+        "further_questions": sorted(question.name for question in spec.questions),
+        "operator_scorers": sorted(definition.operator_scorers),
+    }
+    with building(owner, **fields) as campaign:
         with writing(campaign.pk):
             for purpose, rows in definition.data.items():
                 campaign.data_files.create(purpose=purpose, conversations=rows)
@@ -38,7 +47,7 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
                 order_perplexity(bot)
         if contexts := definition.data.get("contexts"):
             order_replies(campaign, bots, contexts)
-            campaign.size = len(bots) * len(contexts)
+            campaign.size = len(bots) * len(contexts) * (2 if campaign.questions_about(None) else 1)
         elif chats := definition.data.get("conversations"):
             campaign.size = _offer_recorded(campaign, chats)
         reveal(campaign, spec.slug, Campaign.Status.DRAFT)
@@ -66,17 +75,17 @@ def _offer_recorded(campaign: Campaign, chats: Rows) -> int:
             for chat in batch
         ]
         with writing(campaign.pk):
-            rows = zip(store(campaign, conversations), batch, strict=True)
-            places = [(row, position) for row, chat in rows for position in replies_in(chat["messages"])]
-            offer(places, campaign.rules.raters)
-            _flag_named(campaign, [row.pk for row, _ in places])
-        size += len(places)
+            rows = store(campaign, conversations)
+            size += offer_finished(
+                campaign, {row: replies_in(chat["messages"]) for row, chat in zip(rows, batch, strict=True)}
+            )
+            _flag_named(campaign, [row.pk for row in rows])
     return size
 
 
 def _flag_named(campaign: Campaign, conversation_ids: list[int]) -> None:
     bots = campaign.bots.in_bulk()
-    turns = Turn.objects.filter(conversation__in=set(conversation_ids), role="assistant")
+    turns = Turn.objects.filter(conversation__in=conversation_ids, role="assistant")
     rows = turns.values_list("pk", "conversation__bot", "text")
     named = [pk for pk, bot_id, text in rows if bots[bot_id].is_named_in(text)]
     Turn.objects.filter(pk__in=named).update(**NAMES_ITSELF)
@@ -101,7 +110,8 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
         **{purpose: "stored" for purpose in ("contexts", "conversations") if purpose in data},
     }
     trusted = frozenset(bot.name for bot in bots if bot.by_operator and is_owner)
-    return create_campaign(owner, Definition(validated(CampaignSpec, fields), data, trusted))
+    scorers = frozenset(original.operator_scorers if is_owner else [])
+    return create_campaign(owner, Definition(validated(CampaignSpec, fields), data, trusted, scorers))
 
 
 def create_preview(original: Campaign) -> Campaign:
@@ -122,7 +132,7 @@ def create_preview(original: Campaign) -> Campaign:
 
 
 def _offer_sample(original: Campaign, preview: Campaign) -> int:
-    items = Item.objects.filter(bot__campaign=original, position__isnull=False)
+    items = Item.objects.filter(bot__campaign=original, conversation__imported=False)
     sample = list(
         items.order_by("rank", "conversation", "position").values_list("conversation", "position")[:PREVIEW_ITEMS]
     )
@@ -134,5 +144,5 @@ def _offer_sample(original: Campaign, preview: Campaign) -> int:
         for record in records_of(originals)
     ]
     twins = {row.pk: twin for row, twin in zip(originals, store(preview, unlabelled), strict=True)}
-    offer([(twins[pk], position or 0) for pk, position in sample], preview.rules.raters)
+    offer([(twins[pk], position) for pk, position in sample], preview.rules.raters)
     return len(sample)

@@ -2,7 +2,7 @@
 
 import random
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from webapp.actions import holds
 from webapp.models import Assignment, Item, Job, Participant
@@ -41,10 +41,12 @@ def _seen(participant: Participant) -> QuerySet[Assignment]:
 def _next_in_chat(participant: Participant) -> Item | None:
     """A recorded chat is gone through forwards and once, so that nobody labels a turn knowing what followed it."""
     latest = participant.latest
-    if latest is None or latest.status == Assignment.Status.EXPIRED:
+    if latest is None or latest.status == Assignment.Status.EXPIRED or latest.item.position is None:
         return None
-    later = _open_items().filter(conversation=latest.conversation_id, position__gt=latest.item.position or 0)
-    return later.order_by("position").first()
+    later = _open_items().filter(
+        Q(position__gt=latest.item.position) | Q(position=None), conversation=latest.conversation_id
+    )
+    return later.order_by(F("position").asc(nulls_last=True)).first()
 
 
 def _from_least_seen_bot(participant: Participant) -> Item | None:
@@ -53,7 +55,8 @@ def _from_least_seen_bot(participant: Participant) -> Item | None:
         unseen = _open_items().filter(~Exists(_seen(participant)), bot=bot_id).order_by("rank", "position")
         first_turns: dict[int, tuple[int, int | None]] = {}
         for pk, conversation_id, position in unseen.values_list("pk", "conversation", "position")[:WINDOW]:
-            first_turns.setdefault(conversation_id, (pk, position))
+            if first_turns.get(conversation_id, (0, None))[1] is None:  # its turns come before the whole
+                first_turns[conversation_id] = pk, position
         if first_turns:
             conversation_id, (pk, position) = random.choice(list(first_turns.items()))
             return Item(pk=pk, conversation_id=conversation_id, position=position, bot_id=bot_id)

@@ -6,6 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
+from webapp.actions.scoring import order_as_they_end
 from webapp.actions.writing import writing
 from webapp.models import Assignment, Campaign, Conversation, Item, Participant, Turn
 from webapp.queries.chats import labelled_turns
@@ -20,6 +21,7 @@ def take_slot(item_id: int) -> bool:
 
 def take(participant: Participant, item: Item) -> None:
     Item.objects.filter(pk=item.pk).update(free_slots=F("free_slots") - 1)  # the column can't go below zero
+    # A whole conversation is asked about by its first turn's id, which is never a reply.
     turn = Turn.objects.filter(conversation=item.conversation_id, position=item.position or 0)
     participant.latest = participant.assignments.create(
         item=item,
@@ -67,6 +69,12 @@ def end_chat(participant: Participant, chat: Conversation, resumable: bool = Fal
         chat.ending = Conversation.Ending.ABANDONED
     chat.resumable = resumable
     chat.save(update_fields=["ending", "resumable"])
+    order_scores_of(participant.campaign, chat)
+
+
+def order_scores_of(campaign: Campaign, chat: Conversation) -> None:
+    if chat.turns.filter(status=Turn.Status.GENERATED).exists():
+        order_as_they_end(campaign, [(chat.bot_id, chat.pk)])
 
 
 def free_expired_holds() -> None:

@@ -2,12 +2,13 @@
 
 import hashlib
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Subquery
 
 from evaluation import records
 from evaluation.formats import read_conversations
@@ -17,7 +18,7 @@ from webapp.actions.hidden import building, hidden_slug, reveal
 from webapp.actions.storing import store
 from webapp.actions.writing import ConflictError, writing
 from webapp.definition import UNNAMED_BOT
-from webapp.models import Campaign, Conversation, ImportedFile, Item
+from webapp.models import Campaign, Conversation, ImportedFile, Item, Score
 from webapp.queries.campaigns import visible_to
 from webapp.queries.records import records_of
 from webapp.spec import CampaignName, validated
@@ -49,7 +50,7 @@ def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) 
             if digest in known | _digests(staging):
                 result.skipped_files.append(name)
                 continue
-            for batch in _in_batches(read_conversations(stream, name), digest, result):
+            for batch in _in_batches(_consistently_rated(read_conversations(stream, name), name), digest, result):
                 _stage(staging, target, batch, name)
             with writing():
                 staging.imported_files.create(digest=digest)
@@ -66,6 +67,18 @@ def _digests(campaign: Campaign | None) -> set[str]:
 
 def _labels(record: records.Conversation) -> list[records.Label]:
     return [*record.ratings, *(label for message in record.messages for label in message.labels)]
+
+
+def _consistently_rated(conversations: Iterable[records.Conversation], name: str) -> Iterator[records.Conversation]:
+    """A slip such as "4x" among a scale's numbers would otherwise turn the whole question into text."""
+    kinds: dict[str, set[str]] = defaultdict(set)
+    for record in conversations:
+        for question, answer in (pair for rating in record.ratings for pair in rating.answers.items()):
+            if not isinstance(answer, str) or records.as_number(answer) is None:
+                kinds[question].add("text" if isinstance(answer, str) else "number")
+            if len(kinds[question]) > 1:
+                raise InputError(f"{name}, line {record.line}: the rating {question!r} has both numbers and text")
+        yield record
 
 
 def _in_batches(
@@ -128,6 +141,10 @@ def _move(staging: Campaign, target: Campaign, known: set[str]) -> None:
             replaced = twin.conversations.filter(Exists(bot.conversations.filter(name=OuterRef("name"))), imported=True)
             # Handed to the staging campaign, which is deleted later and in batches.
             discard = staging.bots.create(name=hidden_slug())
+            successor = bot.conversations.filter(
+                name=Subquery(Conversation.objects.filter(pk=OuterRef(OuterRef("conversation"))).values("name"))
+            )
+            Score.objects.filter(conversation__in=replaced).update(conversation=Subquery(successor.values("pk")))
             Item.objects.filter(conversation__in=replaced).update(bot=discard)
             replaced.update(bot=discard)
             bot.conversations.update(bot=twin)

@@ -24,7 +24,7 @@ TRIAL_KEPT = timedelta(hours=1)
 
 
 def order_perplexity(bot: Bot) -> None:
-    measurable = bot.kind == "transformers" and bot.campaign.data_files.filter(purpose="reference").exists()
+    measurable = bot.is_local and bot.campaign.data_files.filter(purpose="reference").exists()
     if measurable:
         bot.jobs.create(kind=Job.Kind.PERPLEXITY)
 
@@ -39,7 +39,7 @@ def order_trial(bot: Bot, messages: Chat, seed: int) -> Job:
 
 def dispatch_due(**only: object) -> None:
     """Send what is new, what has waited out a retry, and what a dead worker or a lost message left behind."""
-    bots = Bot.objects.exclude(spec=None).exclude(campaign__status=Campaign.Status.HIDDEN).select_related("campaign")
+    bots = Bot.objects.exclude(campaign__status=Campaign.Status.HIDDEN).select_related("campaign")
     for kind in Job.Kind:
         due = _due(Job.objects.filter(bot=OuterRef("pk"), kind=kind).filter(**only))
         for bot in bots.filter(Exists(due)):
@@ -66,7 +66,8 @@ def _room(bot: Bot, kind: str) -> int:
     if kind == Job.Kind.STATIC_REPLIES and bot.campaign.status in (Campaign.Status.PAUSED, Campaign.Status.CLOSED):
         return 0
     running = Q(kind=kind, status=Job.Status.LEASED, due_at__gt=timezone.now())
-    room = (bot.spec or {}).get("concurrency", 1) - bot.jobs.filter(running).count()
+    lanes = 1 if kind == Job.Kind.SCORES else (bot.spec or {}).get("concurrency", 1)
+    room = lanes - bot.jobs.filter(running).count()
     if kind not in LIVE and room > 0:
         room = min(room, BACKGROUND_JOBS - Job.objects.filter(running).count())
     return max(room, 0)

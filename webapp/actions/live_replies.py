@@ -37,6 +37,7 @@ def give_up(job: Job) -> None:
     turn, participant = _turn_and_participant(job)
     Turn.objects.filter(pk=turn.pk).update(status=Turn.Status.FAILED)
     Conversation.objects.filter(pk=turn.conversation_id).update(ending=Conversation.Ending.FAILED)
+    holds.order_scores_of(job.bot.campaign, turn.conversation)
     holds.let_go(participant, Participant.Ending.BOT_FAILED)
     participant.save()
     job.bot.failed_chats_in_a_row += 1

@@ -1,6 +1,7 @@
 """Storing what became of a job."""
 
 import dataclasses
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
@@ -8,15 +9,17 @@ from django.db.models import F
 from django.utils import timezone
 
 from bots import BotError
-from webapp.actions import live_replies, pacing, static_replies
+from webapp.actions import live_replies, pacing, scoring, static_replies
 from webapp.actions.jobs import dispatch, is_still_held
 from webapp.actions.writing import writing
 from webapp.models import Campaign, Failure, Job
+from webapp.queries.campaigns import reloaded
 
 # Seconds before each further attempt. A person who is waiting can't be kept as long.
 LIVE_RETRIES = (1, 3)
 BACKGROUND_RETRIES = (1, 4, 15, 60)
 LONGEST_LIVE_WAIT, LONGEST_BACKGROUND_WAIT = 20, 600
+RETRIABLE = (Job.Kind.STATIC_REPLIES, Job.Kind.PERPLEXITY, Job.Kind.WARM_UP, Job.Kind.SCORES)
 WARM_UP_AGAIN = timedelta(seconds=30)  # so that a bot whose server was down comes back by itself
 
 
@@ -41,6 +44,8 @@ def complete(job: Job, result: Any) -> None:
                 static_replies.store_replies(job, result)
             case Job.Kind.WARM_UP:
                 pacing.store_warm_up(job.bot, result)
+            case Job.Kind.SCORES:
+                scoring.store_scores(result)
             case Job.Kind.PERPLEXITY:
                 job.bot.perplexity = dataclasses.asdict(result)
                 job.bot.save(update_fields=["perplexity"])
@@ -56,7 +61,7 @@ def fail(job: Job, error: BotError) -> None:
         if not is_still_held(job):
             return
         _refresh(job)
-        job.error = str(error)[:500]
+        job.error = (f"Scoring {job.payload['metric']}: {error}" if job.kind == Job.Kind.SCORES else str(error))[:500]
         if job.kind != Job.Kind.TRIAL:
             failure, _ = Failure.objects.get_or_create(bot=job.bot, cause=job.error)
             Failure.objects.filter(pk=failure.pk).update(count=F("count") + 1, last_at=timezone.now())
@@ -75,7 +80,7 @@ def fail(job: Job, error: BotError) -> None:
 
 def _refresh(job: Job) -> None:
     job.bot.refresh_from_db()
-    job.bot.campaign = Campaign.objects.get(pk=job.bot.campaign_id)
+    job.bot.campaign = reloaded(job.bot.campaign)
 
 
 def _give_up(job: Job) -> None:
@@ -86,12 +91,14 @@ def _give_up(job: Job) -> None:
             static_replies.give_up(job)
         case Job.Kind.WARM_UP:
             pacing.store_warm_up(job.bot, [])
+        case Job.Kind.SCORES:  # the metric's other batches would each fail the same slow way
+            alike = Job.objects.filter(bot__campaign=job.bot.campaign, kind=job.kind, status=Job.Status.WAITING)
+            alike.filter(payload__metric=job.payload["metric"]).update(status=Job.Status.FAILED, error=job.error)
 
 
-def retry_failed(campaign: Campaign) -> None:
+def retry_failed(campaign: Campaign, kinds: Collection[str] = RETRIABLE) -> None:
     """Give everything that failed another go, and deal chats to every bot again."""
     with writing(campaign.pk):
-        kinds = [Job.Kind.STATIC_REPLIES, Job.Kind.PERPLEXITY, Job.Kind.WARM_UP]
         failed = Job.objects.filter(bot__campaign=campaign, status=Job.Status.FAILED, kind__in=kinds)
         for job in failed.filter(kind=Job.Kind.STATIC_REPLIES):
             static_replies.take_up_again(job)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from webapp import events
 from webapp.actions.writing import writing
 from webapp.models import Bot, Campaign, Job, Participant, Turn
+from webapp.models.campaigns import LOCAL_KINDS
 from webapp.models.jobs import UNFINISHED
 
 TIMES_KEPT = 40
@@ -47,7 +48,7 @@ def warm_up_again() -> None:
     statuses = [Campaign.Status.OPEN, Campaign.Status.PAUSED]
     for campaign in Campaign.objects.filter(kind=Campaign.Kind.INTERACTIVE, status__in=statuses, purge_at=None):
         with writing(campaign.pk):
-            campaign.bots.filter(spec__kind="transformers").update(reply_seconds=None)
+            campaign.bots.filter(spec__kind__in=LOCAL_KINDS).update(reply_seconds=None)
             order_warm_ups(campaign)
 
 

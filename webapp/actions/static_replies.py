@@ -7,9 +7,11 @@ from typing import Any
 import bots as bot_library
 from evaluation import records
 from evaluation.records import InputError
-from webapp.actions.storing import context_keys, key_of, offer, store
+from webapp.actions.scoring import order_as_they_end
+from webapp.actions.storing import context_keys, offer, store
 from webapp.actions.writing import batches, writing
 from webapp.definition import Rows, context_of
+from webapp.keys import key_of
 from webapp.models import Bot, Campaign, Conversation, Job, Turn
 from webapp.queries.bots import runnable_entry
 
@@ -72,6 +74,7 @@ def order_again(bot: Bot) -> None:
     replies = Turn.objects.filter(conversation__bot=bot).exclude(status=Turn.Status.GIVEN)
     replies.update(status=Turn.Status.PENDING, text="", item=None, extra=None, cut_off=False, names_itself=False)
     bot.items.all().delete()
+    bot.scores.all().delete()
     bot.conversations.update(ending=Conversation.Ending.NONE)
     _order(bot, list(replies.order_by("pk").values_list("pk", flat=True)))
 
@@ -87,7 +90,16 @@ def offer_answered(campaign: Campaign, context_ids: Collection[str]) -> None:
     waiting = {turn.conversation.name for turn in turns if turn.status == Turn.Status.PENDING}
     ready = [turn for turn in turns if turn.has_text and turn.conversation.name not in waiting]
     if ready:
-        offer([(turn.conversation, turn.position) for turn in ready], campaign.rules.raters)
+        offer_finished(campaign, {turn.conversation: [turn.position] for turn in ready})
+
+
+def offer_finished(campaign: Campaign, replies: dict[Conversation, list[int]]) -> int:
+    """Have whole conversations' replies labelled and scored. Returns how many items that makes."""
+    whole = [None] if campaign.questions_about(None) else []
+    places = [(row, position) for row, positions in replies.items() for position in (*positions, *whole)]
+    offer(places, campaign.rules.raters)
+    order_as_they_end(campaign, [(row.bot_id, row.pk) for row in replies])
+    return len(places)
 
 
 def fill(turn: Turn, reply: bot_library.Reply, bot: Bot) -> None:

@@ -1,17 +1,12 @@
 """Writing conversation records as rows."""
 
-import hashlib
 from collections.abc import Collection, Iterable
 
 from django.db.models import OuterRef, Subquery
 
 from evaluation import records
+from webapp.keys import key_of
 from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
-
-
-def key_of(*parts: object) -> int:
-    """A stable, well-mixed number that fits a signed 64-bit column."""
-    return int.from_bytes(hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest()) >> 1
 
 
 def context_keys(messages: Iterable[records.Message]) -> list[int]:
@@ -83,8 +78,8 @@ def _label(label: records.Label, item: Item) -> Label:
     )
 
 
-def offer(places: Collection[tuple[Conversation, int]], raters: int) -> None:
-    """Make an item of each (conversation, position), for participants to label."""
+def offer(places: Collection[tuple[Conversation, int | None]], raters: int) -> None:
+    """Make an item of each (conversation, position), for participants to label. With no position, it is the whole."""
     Item.objects.bulk_create(
         # Replies to one context share a rank, so that they are labelled at about the same time.
         Item(conversation=row, position=position, bot_id=row.bot_id, free_slots=raters, rank=key_of(row.name))

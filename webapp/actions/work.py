@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from typing import Any
 
 from django.forms import model_to_dict
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from evaluation.records import Answers, gated
+from evaluation.records import Answers
 from webapp.actions import chatting, dealing, holds
 from webapp.actions.writing import ConflictError, writing
 from webapp.models import Assignment, Campaign, Label, Participant
@@ -15,6 +16,7 @@ from webapp.models.accounts import digest_of
 from webapp.queries.instructions import instructions_version
 from webapp.queries.participants import with_work
 from webapp.queries.state import Obstacle, State, state_of, state_without_work
+from webapp.questions import checked_answers
 
 STATUS_OBSTACLES: dict[str, Obstacle] = {
     Campaign.Status.DRAFT: Obstacle.NOT_OPEN,
@@ -43,8 +45,8 @@ def resume(participant: Participant) -> State:
     return state_of(participant) or _act(participant, lambda _: None)
 
 
-def label(participant: Participant, handle: int, answers: Answers) -> State:
-    return _act(participant, lambda current: _store_label(current, handle, gated(answers)))
+def label(participant: Participant, handle: int, answers: dict[str, Any]) -> State:
+    return _act(participant, lambda current: _store_label(current, handle, answers))
 
 
 def skip(participant: Participant, handle: int) -> State:
@@ -123,8 +125,10 @@ def _assignment(participant: Participant, handle: int) -> Assignment:
     raise ConflictError("You were not asked about that turn.")
 
 
-def _store_label(participant: Participant, handle: int, answers: Answers) -> None:
+def _store_label(participant: Participant, handle: int, given: dict[str, Any]) -> None:
     assignment = _assignment(participant, handle)
+    questions = participant.campaign.questions_about(assignment.item.position)
+    answers = checked_answers(questions, given)
     if assignment.status == Assignment.Status.LABELLED:
         _correct(participant, assignment, answers)
         return
@@ -137,7 +141,7 @@ def _store_label(participant: Participant, handle: int, answers: Answers) -> Non
         rater=participant.pseudonym,
         answers=answers,
         source=Label.Source.PERSON,
-        instructions=instructions_version(),
+        instructions=instructions_version(questions),
         seconds=round(max(0, (timezone.now() - assignment.shown_at).total_seconds()), 3),
     )
     assignment.status = Assignment.Status.LABELLED

@@ -5,16 +5,18 @@ from typing import Any, Literal
 
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.text import slugify
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from bots.specs import Settings
-from evaluation import plots
+from bots.specs import Settings, Text
+from evaluation import plots, scatter
 from evaluation.formats import MEDIA_TYPES
 from evaluation.formats.objects import as_object
+from evaluation.report import build_report
 from webapp import pool, reporting
 from webapp.api.base import ResearcherView, parameters_of
 from webapp.api.campaigns import Link
@@ -23,7 +25,11 @@ from webapp.models import Campaign
 from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
 from webapp.queries.participants import token_for
 from webapp.queries.records import export, records_of
-from webapp.queries.study import report_of
+from webapp.queries.scores import current_metrics
+from webapp.queries.study import study_of
+
+PLOT_TYPES = {"svg": "image/svg+xml", "pdf": "application/pdf"}
+PLOT_RESPONSES = {(200, media_type): bytes for media_type in PLOT_TYPES.values()}
 
 
 class Reference(Settings):
@@ -35,6 +41,13 @@ class ReportOptions(Reference):
 
 
 class PlotOptions(Reference):
+    format: Literal["svg", "pdf"] = "svg"
+
+
+class ScatterOptions(Settings):
+    metric: Text
+    target: Text
+    level: Literal["bot", "conversation", "turn"]
     format: Literal["svg", "pdf"] = "svg"
 
 
@@ -54,24 +67,36 @@ class ReportView(ResearcherView):
         """Scores with 95% intervals, differences, agreement and correlations."""
         campaign, options = self.campaign(), self.query(ReportOptions)
         media_type, ending = reporting.FORMATS[options.format]
-        response = HttpResponse(reporting.rendered(report_of(campaign), options.format, options.reference), media_type)
+        response = HttpResponse(reporting.rendered(study_of(campaign), options.format, options.reference), media_type)
         return _as_download(response, campaign, f"report.{ending}") if "format" in request.query_params else response
 
 
 class PlotView(ResearcherView):
     @extend_schema(
         parameters=parameters_of(PlotOptions),
-        responses={(200, "image/svg+xml"): bytes, (200, "application/pdf"): bytes},
+        responses=PLOT_RESPONSES,
     )
     def get(self, request: Request, slug: str, plot: str) -> HttpResponseBase:
         """`scores`, `sensibleness-specificity` or `perplexity`."""
         campaign, options = self.campaign(), self.query(PlotOptions)
-        report = report_of(campaign)
+        report = build_report(study_of(campaign))
         if plot not in (available := [each.key for each in plots.available(report)]):
             raise NotFound(f"This campaign has the data for these plots only: {', '.join(available) or 'none'}.")
-        media_type = "image/svg+xml" if options.format == "svg" else "application/pdf"
-        response = HttpResponse(plots.draw(report, plot, options.format, options.reference), media_type)
+        response = HttpResponse(plots.draw(report, plot, options.format, options.reference), PLOT_TYPES[options.format])
         return _as_download(response, campaign, f"{plot}.{options.format}")
+
+
+class ScatterView(ResearcherView):
+    @extend_schema(parameters=parameters_of(ScatterOptions), responses=PLOT_RESPONSES)
+    def get(self, request: Request, slug: str) -> HttpResponseBase:
+        """The scatter plot of one of the report's correlations."""
+        campaign, options = self.campaign(), self.query(ScatterOptions)
+        study, row = study_of(campaign), (options.metric, options.target, options.level)
+        if (points := scatter.points(study).get(row)) is None:
+            raise NotFound("The report has no correlation of that metric with that target at that level.")
+        plot = plots.draw_scatter(build_report(study), points, *row, options.format)
+        name = f"{slugify('-'.join(row))}.{options.format}"
+        return _as_download(HttpResponse(plot, PLOT_TYPES[options.format]), campaign, name)
 
 
 async def _streamed(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
@@ -103,7 +128,7 @@ class ConversationsView(ResearcherView):
         """Conversations with their labels, newest first, in the conversations format."""
         campaign, filters = self.campaign(), self.query(Filters)
         page = page_of(conversations_matching(campaign, filters), filters)
-        return _paged(page, [as_object(record) for record in records_of(page)])
+        return _paged(page, [as_object(record) for record in records_of(page, current_metrics(campaign).values())])
 
 
 class ParticipantsView(ResearcherView):

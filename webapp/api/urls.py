@@ -4,7 +4,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from webapp.api import bots, campaigns, results, tokens, work
+from webapp.api import bots, campaigns, results, scores, tokens, work
 from webapp.models import Campaign
 
 _negotiated = {"content_negotiation_class": DefaultContentNegotiation}
@@ -24,8 +24,11 @@ _campaign = [
     path("bots/<int:bot>/", bots.BotView.as_view()),
     path("bots/<int:bot>/trials/", bots.TrialsView.as_view()),
     path("bots/<int:bot>/trials/<int:trial>/", bots.TrialView.as_view()),
+    path("score/", scores.ScoreView.as_view()),
+    path("uploaded-scores/", scores.UploadedScoresView.as_view()),
     path("report/", results.ReportView.as_view()),
     path("plots/<slug:plot>/", results.PlotView.as_view()),
+    path("scatter/", results.ScatterView.as_view()),
     path("export/", results.ExportView.as_view()),
     path("conversations/", results.ConversationsView.as_view()),
     path("participants/", results.ParticipantsView.as_view()),

@@ -1,10 +1,10 @@
 """The participant's API."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from django.http import Http404
 from drf_spectacular.utils import extend_schema
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 from rest_framework.exceptions import NotAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -31,23 +31,12 @@ class Join(Settings):
     secret: Text | None = Field(None, max_length=200, description="Joining again with the same secret resumes.")
 
 
-class Answers(Settings):
-    sensible: StrictBool
-    specific: StrictBool | None = Field(None, description="Needed after a yes; stored as false after a no.")
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if self.sensible and self.specific is None:
-            raise ValueError("specific is required for a sensible reply")
-        return self
-
-
 class Skip(Settings):
     turn: TurnId
 
 
 class NewLabel(Skip):
-    answers: Answers
+    answers: dict[Text, Any] = Field(description="By question. After a no to sensible, specific is stored as false.")
 
 
 class NewMessage(Settings):
@@ -73,10 +62,11 @@ class ShownTurn(BaseModel):
 
 
 class WorkState(BaseModel):
-    step: Literal["label", "write", "wait", "done", "unavailable"]
+    step: Literal["label", "rate", "write", "wait", "done", "unavailable"]
     ask: int | None
     code: str | None
     turns: list[ShownTurn]
+    questions: list[dict[str, Any]] | None = None
     reason: Obstacle | None = None
     ending: Literal["finished", "no_more_work", "bot_failed"] | None = None
     message: str | None = None
@@ -92,9 +82,11 @@ class Joined(BaseModel):
 
 
 class LastAnswer(BaseModel):
+    step: Literal["label", "rate"]
+    questions: list[dict[str, Any]]
     ask: int
     turns: list[ShownTurn]
-    answers: Answers
+    answers: dict[str, Any]
 
 
 class JoinView(APIView):
@@ -134,10 +126,9 @@ class StateView(WorkView):
 class LabelsView(WorkView):
     @extend_schema(request=NewLabel, responses=WorkState)
     def post(self, request: Request) -> Response:
-        """Label the turn that was asked about, or correct the last label."""
+        """Answer about the turn or conversation that was asked about, or correct the last label."""
         body = validated(NewLabel, request.data)
-        answers = {"sensible": body.answers.sensible, "specific": bool(body.answers.specific)}
-        return self.answer(work.label, body.turn, answers)
+        return self.answer(work.label, body.turn, body.answers)
 
 
 class LastAnswerView(WorkView):

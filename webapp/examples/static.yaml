@@ -11,5 +11,6 @@ bots:
   - {name: distilgpt2, kind: transformers, model: distilbert/distilgpt2, top_k: 40}
   - {name: GenericBot, kind: generic}
 contexts: contexts.jsonl
+metrics: [flowscore]
 items_per_participant: 20
 reference: reference.jsonl

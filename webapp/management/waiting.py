@@ -1,6 +1,7 @@
 """Having a campaign's background jobs done, with a progress bar."""
 
 import time
+from collections.abc import Collection
 
 from django.conf import settings
 from rich.console import Console
@@ -12,11 +13,11 @@ from webapp.models import Campaign
 from webapp.queries.progress import job_counts
 
 
-def wait_for_jobs(campaign: Campaign, kind: str, title: str) -> None:
+def wait_for_jobs(campaign: Campaign, kinds: Collection[str], title: str) -> None:
     """Runs a worker if there is none to wait for, and ends the process: with 1 if any job failed."""
     console = Console(stderr=True, markup=False, highlight=False)
-    embedded.start_worker(bot__campaign=campaign, kind=kind)
-    total, causes = job_counts(campaign, kind)
+    embedded.start_worker(bot__campaign=campaign, kind__in=kinds)
+    total, causes = job_counts(campaign, kinds)
     if total and not settings.EMBEDDED:
         console.print("Waiting for `turnmark worker` to do this.")
     columns = TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
@@ -25,7 +26,7 @@ def wait_for_jobs(campaign: Campaign, kind: str, title: str) -> None:
             bar, remaining = progress.add_task(title, total=total), total
             while remaining:
                 time.sleep(0.2)
-                remaining, causes = job_counts(campaign, kind)
+                remaining, causes = job_counts(campaign, kinds)
                 progress.update(bar, completed=total - remaining)
     except KeyboardInterrupt:
         causes = ["Stopped. Run the command again to go on."]

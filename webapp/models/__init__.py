@@ -6,6 +6,7 @@ from webapp.models.conversations import Conversation, Turn
 from webapp.models.jobs import Failure, Job
 from webapp.models.labels import Item, Label
 from webapp.models.participants import Assignment, Participant
+from webapp.models.scores import Metric, Score
 
 __all__ = [
     "ApiToken",
@@ -19,6 +20,8 @@ __all__ = [
     "Item",
     "Job",
     "Label",
+    "Metric",
     "Participant",
+    "Score",
     "Turn",
 ]

@@ -9,7 +9,11 @@ from django.db import models
 from django.utils.crypto import salted_hmac
 
 from bots import BotError
+from bots.specs import KINDS, LocalSpec
+from webapp.questions import SSA_QUESTIONS, Question
 from webapp.spec import Rules
+
+LOCAL_KINDS = [kind for kind, spec in KINDS.items() if issubclass(spec, LocalSpec)]
 
 
 class Campaign(models.Model):
@@ -31,9 +35,10 @@ class Campaign(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="owned_campaigns")
     shared_with = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_campaigns")
     stored_rules = models.JSONField(default=dict)
-    size = models.PositiveIntegerField(default=0)  # static: the replies that participants are to label
+    size = models.PositiveIntegerField(default=0)  # static: the items that participants are to label
     simulated = models.BooleanField(default=False)
     further_questions = models.JSONField(default=list)  # those that its labels answer, besides SSA's two
+    operator_scorers = models.JSONField(default=list)  # models that the operator named, which may be any folder
     created_at = models.DateTimeField(auto_now_add=True)
     # Set on previews and hidden campaigns, which no researcher's list shows.
     purge_at = models.DateTimeField(null=True)
@@ -45,6 +50,20 @@ class Campaign(models.Model):
     @property
     def is_interactive(self) -> bool:
         return self.kind == self.Kind.INTERACTIVE
+
+    @property
+    def is_preview(self) -> bool:
+        return self.purge_at is not None and self.status != self.Status.HIDDEN
+
+    @property
+    def automatic_metrics(self) -> list[str]:
+        default = ["flowscore"] if self.is_interactive else []
+        return default if self.rules.metrics is None else self.rules.metrics
+
+    def questions_about(self, position: int | None) -> list[Question]:
+        """What is asked about the turn at a position or, with none, about a whole conversation."""
+        about = "conversation" if position is None else "turn"
+        return [question for question in (*SSA_QUESTIONS, *self.rules.questions) if question.about == about]
 
     @property
     def takes_participants(self) -> bool:
@@ -78,6 +97,11 @@ class Bot(models.Model):
     @property
     def kind(self) -> str:
         return self.spec["kind"] if self.spec else "imported"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether a worker runs its model."""
+        return self.kind in LOCAL_KINDS
 
     @property
     def is_broken(self) -> bool:

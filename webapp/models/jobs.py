@@ -11,6 +11,7 @@ class Job(models.Model):
         PERPLEXITY = "perplexity"
         WARM_UP = "warm_up"
         TRIAL = "trial"
+        SCORES = "scores"
 
     class Status(models.TextChoices):
         WAITING = "waiting"

@@ -26,3 +26,7 @@ def with_label_counts(campaigns: QuerySet[Campaign]) -> QuerySet[Campaign]:
 
 def joinable(slug: str) -> Campaign:
     return get_object_or_404(Campaign.objects.exclude(status=Campaign.Status.HIDDEN), slug=slug)
+
+
+def reloaded(campaign: Campaign) -> Campaign:
+    return Campaign.objects.get(pk=campaign.pk)

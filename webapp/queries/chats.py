@@ -8,7 +8,7 @@ Ending = Conversation.Ending
 
 
 def labelled_turns(chat: Conversation) -> int:
-    return chat.assignments.filter(status=Assignment.Status.LABELLED).count()
+    return chat.assignments.filter(status=Assignment.Status.LABELLED, item__position__isnull=False).count()
 
 
 def was_written_in(conversation: str = "pk") -> Exists:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections import Counter
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
@@ -31,7 +32,7 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
         if campaign.is_interactive:
             done, wanted = (chats[bot.pk].finished, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
         else:
-            offered = made["generated"] + made["pending"]
+            offered = (made["generated"] + made["pending"]) * (2 if campaign.questions_about(None) else 1)
             if bot.spec is None and campaign.takes_participants:
                 offered = bot.items.filter(conversation__imported=False).count()
             done, wanted = labels[bot.pk, Label.Source.PERSON], offered * campaign.rules.raters
@@ -67,6 +68,9 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             {"bot": failure.bot.name, "cause": failure.cause, "count": failure.count, "last_at": failure.last_at}
             for failure in failures[:FAILURES_SHOWN]
         ],
+        "scoring_batches_left": sum(
+            n for (_, kind, status), n in jobs.items() if kind == Job.Kind.SCORES and status in UNFINISHED
+        ),
         "can_retry": given_up or any(bot["broken"] for bot in bots),
     }
 
@@ -89,9 +93,9 @@ def _participants(campaign: Campaign) -> dict[str, int]:
     )
 
 
-def job_counts(campaign: Campaign, kind: str) -> tuple[int, list[str]]:
-    """How many jobs of a kind are still to do, and the causes of those that were given up."""
-    jobs = Job.objects.filter(bot__campaign=campaign, kind=kind)
+def job_counts(campaign: Campaign, kinds: Collection[str]) -> tuple[int, list[str]]:
+    """How many jobs of these kinds are still to do, and the causes of those that were given up."""
+    jobs = Job.objects.filter(bot__campaign=campaign, kind__in=kinds)
     remaining = jobs.filter(status__in=UNFINISHED).count()
-    causes = jobs.filter(status=Job.Status.FAILED).values_list("bot__name", "error").distinct()
-    return remaining, [f"{name}: {error}" for name, error in causes]
+    causes = jobs.filter(status=Job.Status.FAILED).values_list("kind", "bot__name", "error").distinct()
+    return remaining, sorted({error if kind == Job.Kind.SCORES else f"{name}: {error}" for kind, name, error in causes})

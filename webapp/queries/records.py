@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
 import orjson
@@ -12,10 +12,11 @@ from django.db.models.functions import Cast
 from evaluation import records
 from evaluation.formats import write_conversations
 from evaluation.records import InputError
-from webapp.models import Campaign, Conversation, Item, Label, Turn
+from webapp.models import Campaign, Conversation, Item, Label, Metric, Score, Turn
 from webapp.models.conversations import SPOKEN
 from webapp.queries.campaigns import listed
 from webapp.queries.chats import was_written_in
+from webapp.queries.scores import current_metrics
 
 PAGE_SECONDS = 0.04
 LARGEST_PAGE = 2000
@@ -50,21 +51,40 @@ def as_records(rows: QuerySet[Conversation], with_extra: bool = True) -> dict[in
     return found
 
 
-def records_of(rows: Iterable[Conversation]) -> list[records.Conversation]:
+def add_scores(found: dict[int, records.Conversation], metrics: Collection[Metric]) -> None:
+    """Put the metrics' figures on the conversations and their turns, under "metrics"."""
+    names = {metric.pk: metric.name for metric in metrics}
+    scores = Score.objects.filter(conversation__in=list(found), metric__in=names, value__isnull=False)
+    figures: dict[tuple[int, int | None], dict[str, float | None]] = defaultdict(dict)
+    for pk, metric, value, turns in (
+        scores.order_by("metric__name").values_list("conversation", "metric", "value", "turns") if names else ()
+    ):
+        for position, figure in [(None, value), *turns]:
+            figures[pk, position][names[metric]] = figure
+    for (pk, position), values in figures.items():
+        # A reply that came after the record was read has no place in it.
+        for owner in [found[pk]] if position is None else found[pk].messages[position : position + 1]:
+            owner.extra["metrics"] = values
+
+
+def records_of(rows: Iterable[Conversation], metrics: Collection[Metric] = ()) -> list[records.Conversation]:
     ids = [row.pk for row in rows]
     found = as_records(Conversation.objects.filter(pk__in=ids))
+    add_scores(found, metrics)
     return [found[pk] for pk in ids]
 
 
 def all_records(campaign: Campaign, with_extra: bool = True) -> Iterator[records.Conversation]:
     """A page at a time, with no cursor left open: on SQLite, one would block every participant's write."""
     imports = campaign.imported_files.count()
+    metrics = current_metrics(campaign).values() if with_extra else []
     for bot in campaign.bots.all():
         remaining = conversations = bot.conversations.filter(Q(participant=None) | was_written_in())
         size = 25
         while ids := list(remaining.order_by("pk").values_list("pk", flat=True)[:size]):
             started = time.perf_counter()
             page = as_records(conversations.filter(pk__range=(ids[0], ids[-1])), with_extra)
+            add_scores(page, metrics)
             # Conversations differ a thousandfold in size, so pages are sized by the work that the last one took.
             size = min(int(size * PAGE_SECONDS / (time.perf_counter() - started)) + 10, 4 * size, LARGEST_PAGE)
             yield from page.values()

@@ -61,7 +61,9 @@ def state_of(participant: Participant) -> State | None:
             return None
     elif held := participant.held:
         progress = {"done": participant.labels, "total": participant.campaign.items_each}
-        state = _state("label", ask=held.handle, turns=_turns_up_to(held), progress=progress)
+        if participant.campaign.is_interactive:
+            progress = _chat_progress(participant, labelled_turns(held.conversation), held.conversation)
+        state = _state(**_asked(participant.campaign, held), progress=progress)
     else:
         return None
     return state | {"can_correct": participant.last_labelled_id is not None}
@@ -81,33 +83,50 @@ def _chat_state(participant: Participant, chat: Conversation) -> State:
         step,
         ask=shown[-1].handle if step == "label" else None,
         turns=[_turn(turn.handle, turn.role, turn.text) for turn in shown],
-        progress={
-            "done": participant.chats.filter(ending=Conversation.Ending.FINISHED).count(),
-            "total": rules.conversations_per_participant,
-            "labelled": labelled,
-            "min": rules.bot_turns.min,
-            "max": rules.bot_turns.max,
-        },
+        progress=_chat_progress(participant, labelled, chat),
         can_finish=step == "write" and labelled >= rules.bot_turns.min,
+        **({"questions": _questions(participant.campaign, shown[-1].position)} if step == "label" else {}),
     )
+
+
+def _chat_progress(participant: Participant, labelled: int, chat: Conversation) -> dict[str, int]:
+    rules = participant.campaign.rules
+    return {
+        "done": participant.chats.filter(ending=Conversation.Ending.FINISHED).exclude(pk=chat.pk).count(),
+        "total": rules.conversations_per_participant,
+        "labelled": labelled,
+        "min": rules.bot_turns.min,
+        "max": rules.bot_turns.max,
+    }
+
+
+def _questions(campaign: Campaign, position: int | None) -> list[dict[str, Any]]:
+    return [question.shown() for question in campaign.questions_about(position)]
 
 
 def _turn(handle: int, role: str, text: str) -> dict[str, Any]:
     return {"id": handle, "speaker": "bot" if role == "assistant" else "user", "text": text}
 
 
-def _turns_up_to(assignment: Assignment) -> list[dict[str, Any]]:
-    turns = Turn.objects.filter(conversation=assignment.conversation_id, position__lte=assignment.item.position or 0)
+def _asked(campaign: Campaign, assignment: Assignment) -> State:
+    """An item's questions, with its conversation up to the turn that they are about."""
+    position = assignment.item.position
     # A system prompt may name the bot.
-    rows = turns.exclude(role="system").order_by("position").values_list("handle", "role", "text")
-    return [_turn(*row) for row in rows]
+    turns = Turn.objects.filter(conversation=assignment.conversation_id).exclude(role="system").order_by("position")
+    rows = (turns if position is None else turns.filter(position__lte=position)).values_list("handle", "role", "text")
+    return {
+        "step": "rate" if position is None else "label",
+        "ask": assignment.handle,
+        "turns": [_turn(*row) for row in rows],
+        "questions": _questions(campaign, position),
+    }
 
 
 def last_answer(participant: Participant) -> State | None:
     if (assignment := participant.last_labelled) is None:
         return None
     answers = Label.objects.get(item=assignment.item_id, rater=participant.pseudonym).answers
-    return {"ask": assignment.handle, "turns": _turns_up_to(assignment), "answers": answers}
+    return _asked(participant.campaign, assignment) | {"answers": answers}
 
 
 def seconds_until_reply(participant: Participant) -> float | None:

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from django.db.models import Count, Q
 
-from evaluation.report import build_report
 from evaluation.study import (
     UNKNOWN_RATER,
     BotFacts,
     Ids,
     MeasuredPerplexity,
-    Ratings,
     Replies,
     StatedPerplexity,
     Study,
@@ -20,58 +18,65 @@ from evaluation.study import (
 )
 from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
 from webapp.queries.chats import was_written_in
+from webapp.queries.metric_columns import metrics_of, turn_ids
+from webapp.queries.ratings import LabelColumns, ratings_of
 from webapp.queries.records import ANSWERS_AS_TEXT, parse_answers
 
 
-def report_of(campaign: Campaign) -> dict[str, Any]:
+def study_of(campaign: Campaign) -> Study:
     while True:
         imports = campaign.imported_files.count()
-        study = study_of(campaign)
+        study = _read(campaign)
         # An import replaces the conversations that it adds to, so reads from before and after it don't add up.
         if campaign.imported_files.count() == imports:
-            return build_report(study)
+            return study
         campaign.refresh_from_db()
 
 
-def study_of(campaign: Campaign) -> Study:
+def _read(campaign: Campaign) -> Study:
     bots = list(campaign.bots.all())
     place = {bot.pk: position for position, bot in enumerate(bots)}
+    labels = _labels(place)
+
+    # Read after the labels, so that each label's turn is there while people go on labelling.
+    fields = ("item", "conversation__bot", "conversation", "context_key", "position")
+    turns = _table(Turn.objects.filter(item__bot__in=place).order_by("item").values_list(*fields), place, 5)
+    turns[:, 4] = turn_ids(turns[:, 2], turns[:, 4])
+    whole_items = Item.objects.filter(bot__in=place, position=None).order_by("pk")
+    wholes = _table(whole_items.values_list("pk", "bot", "conversation"), place, 3)
+
+    sensible, specific = (
+        np.array([each.get(question, np.nan) for each in labels.answers], float)[labels.answer]
+        for question in ("sensible", "specific")
+    )
+    is_vote = np.isin(labels.item, turns[:, 0]) & ~np.isnan(sensible)
+    votes = Votes(labels.item[is_vote], labels.rater[is_vote], sensible[is_vote], specific[is_vote])
+    counts = mishaps(campaign)
+    return Study(
+        campaign.slug,
+        campaign.name,
+        campaign.simulated,
+        [BotFacts(bot.name, perplexity_of(bot), **counts[bot.pk]) for bot in bots],
+        Replies(*turns[np.isin(turns[:, 0], votes.item)].T),
+        votes,
+        ratings_of(campaign, labels, wholes, turns),
+        live=campaign.is_interactive if campaign.takes_participants else None,
+        metrics=metrics_of(campaign, place),
+    )
+
+
+def _labels(place: dict[int, int]) -> LabelColumns:
     # A model's labels are never part of people's scores.
     labels = Label.objects.filter(item__bot__in=place).exclude(source=Label.Source.MODEL)
     rows = list(labels.values_list("item", "rater", ANSWERS_AS_TEXT))
-    items = _ids([row[0] for row in rows])
-    numbers: dict[str | None, int] = {None: UNKNOWN_RATER}
-    raters = _ids([numbers.setdefault(row[1], len(numbers)) for row in rows])
+    raters: dict[str | None, int] = {None: UNKNOWN_RATER}
     spellings: dict[str, int] = {}
-    spelling = _ids([spellings.setdefault(row[2], len(spellings)) for row in rows])
-    answers = [parse_answers(text) for text in spellings]
-
-    def answers_to(question: str) -> Any:
-        values = [each.get(question) for each in answers]
-        return np.array([value if isinstance(value, int | float) else np.nan for value in values], float)[spelling]
-
-    # Read after the labels, so that each label's turn is there while people go on labelling.
-    turns = Turn.objects.filter(item__bot__in=place)
-    replies = _table(turns.values_list("item", "conversation__bot", "conversation", "context_key"), place, 4)
-    sensible = answers_to("sensible")
-    is_vote = np.isin(items, replies[:, 0]) & ~np.isnan(sensible)
-    replies = replies[np.isin(replies[:, 0], items[is_vote])]
-
-    wholes = Item.objects.filter(bot__in=place, position=None).order_by("pk")
-    rated = _table(wholes.values_list("pk", "bot", "conversation"), place, 3)
-    is_rating = np.isin(items, rated[:, 0])
-    ratings = {}
-    for question in sorted({question for index in set(spelling[is_rating].tolist()) for question in answers[index]}):
-        values = answers_to(question)
-        if (chosen := is_rating & ~np.isnan(values)).any():
-            about = rated[np.searchsorted(rated[:, 0], items[chosen])]
-            ratings[question] = Ratings(about[:, 1], about[:, 2], raters[chosen], values[chosen])
-
-    votes = Votes(items[is_vote], raters[is_vote], sensible[is_vote], answers_to("specific")[is_vote])
-    live = campaign.is_interactive if campaign.takes_participants else None
-    counts = mishaps(campaign)
-    facts = [BotFacts(bot.name, perplexity_of(bot), **counts[bot.pk]) for bot in bots]
-    return Study(campaign.slug, campaign.name, campaign.simulated, facts, Replies(*replies.T), votes, ratings, live)
+    return LabelColumns(
+        item=_ids([row[0] for row in rows]),
+        rater=_ids([raters.setdefault(row[1], len(raters)) for row in rows]),
+        answer=_ids([spellings.setdefault(row[2], len(spellings)) for row in rows]),
+        answers=[parse_answers(text) for text in spellings],
+    )
 
 
 def _ids(numbers: list[Any]) -> Ids:

@@ -10,6 +10,7 @@ from webapp.models import Campaign
 from webapp.queries.bots import is_frozen
 from webapp.queries.campaigns import visible_to, with_label_counts
 from webapp.queries.progress import progress_of
+from webapp.questions import Question
 from webapp.spec import CampaignSpec, Rules
 from webapp.views.fields import Field, bot_fields, fields_of
 from webapp.views.pages import Context, campaign_page, researcher_of
@@ -36,6 +37,10 @@ def new(request: HttpRequest) -> HttpResponse:
         "way": request.GET.get("from", "form"),
         "naming": fields_of(CampaignSpec, {}, ["name", "slug"]),
         "rules": {kind: _rule_fields(kind, {}) for kind in RULES},
+        "question": {
+            "main": fields_of(Question, {}, ["text", "name", "type", "about", "hint"]),
+            "scale": fields_of(Question, {}, ["min", "max", "low", "high"]),
+        },
         "bot_kinds": {kind: bot_fields(kind, {}) for kind in KINDS},
     }
     return render(request, "campaigns/new.html", context)

@@ -9,7 +9,14 @@ from pydantic import BaseModel
 from bots.specs import KINDS, NamedSpec
 
 LONG_TEXT = 10_000
-LABELS = {"url": "URL", "key": "API key", "top_k": "Top-k", "top_p": "Top-p", "system": "System prompt"}
+LABELS = {
+    "url": "URL",
+    "key": "API key",
+    "top_k": "Top-k",
+    "top_p": "Top-p",
+    "system": "System prompt",
+    "text": "Question",
+}
 MAIN_BOT_FIELDS = ("model", "url", "key", "system", "replies")
 
 

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from webapp.models import Campaign
 from webapp.queries.campaigns import joinable
 from webapp.queries.instructions import estimated_minutes
+from webapp.questions import MAX_TEXT_LENGTH
 from webapp.spec import MAX_MESSAGE_LENGTH
 
 
@@ -14,11 +15,13 @@ def participate(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "slug": campaign.slug,
         "is_chat": campaign.is_interactive,
-        "is_preview": campaign.purge_at is not None,
+        "is_preview": campaign.is_preview,
         "minutes": estimated_minutes(campaign),
         "items": campaign.items_each,
         "chats": campaign.rules.conversations_per_participant,
         "turns": campaign.rules.bot_turns,
+        "has_more_questions": bool(campaign.rules.questions),
+        "max_answer_length": MAX_TEXT_LENGTH,
         "max_length": MAX_MESSAGE_LENGTH,
     }
     return render(request, "participant/page.html", context)

@@ -4,11 +4,15 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from evaluation import records
+from evaluation.metrics import CATALOGUE
 from webapp import reporting
-from webapp.models import Campaign, Conversation
+from webapp.models import Campaign, Conversation, Job
 from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
+from webapp.queries.progress import job_counts
 from webapp.queries.records import records_of
-from webapp.queries.study import report_of
+from webapp.queries.scores import current_metrics
+from webapp.queries.study import study_of
+from webapp.views.flow_plot import flow_plot
 from webapp.views.pages import Context, campaign_page, query_of
 
 MESSAGES_IN_A_LIST = 4
@@ -16,7 +20,9 @@ MESSAGES_IN_A_LIST = 4
 
 @campaign_page("campaigns/report.html")
 def report(request: HttpRequest, campaign: Campaign) -> Context:
-    return reporting.page_context(report_of(campaign), reference="reference" in request.GET)
+    offered = {name: info for name, info in CATALOGUE.items() if not info.is_baseline}
+    scoring = {"catalogue": offered, "batches_left": job_counts(campaign, [Job.Kind.SCORES])[0]}
+    return scoring | reporting.page_context(study_of(campaign), reference="reference" in request.GET)
 
 
 def _tally(labels: list[records.Label], question: str) -> dict[str, Any] | None:
@@ -64,8 +70,17 @@ def conversations(request: HttpRequest, campaign: Campaign) -> Context:
 @campaign_page("campaigns/conversation.html")
 def conversation(request: HttpRequest, campaign: Campaign, conversation: int) -> Context:
     row = get_object_or_404(Conversation.objects.select_related("bot"), bot__campaign=campaign, pk=conversation)
-    record = records_of([row])[0]
-    return {"row": row, "turns": _turns(record), "ratings": record.ratings}
+    metrics = current_metrics(campaign)
+    record = records_of([row], metrics.values())[0]
+    flow = row.scores.filter(metric=metrics["flowscore"]).first() if "flowscore" in metrics else None
+    roles = [str(message.role) for message in record.messages if message.role != "system"]
+    return {
+        "row": row,
+        "turns": _turns(record),
+        "ratings": record.ratings,
+        "metrics": record.extra.get("metrics"),
+        "flow": flow and flow_plot(flow.detail or {}, roles),
+    }
 
 
 @campaign_page("campaigns/participants.html")

@@ -112,7 +112,6 @@ def test_openai_parts_developer_messages_and_refusals_are_read():
         (labelled({"rater": "r1"}), "no question is answered"),
         (labelled({"rater": "a", "sensible": 1}, {"rater": "a", "sensible": 0}), "different answers in labels 1 and 2"),
         (labelled({"sensible": 1, "seconds": -1}), "'seconds' is negative"),
-        (CHAT | {"ratings": [{"overall": "good"}]}, "rating 1: 'overall' must be a number"),
         (CHAT | {"ratings": [{"overall": float("inf")}]}, "too large"),
         (CHAT | {"ratings": [{"sensible": 4}]}, "asked about one reply"),
         (CHAT | {"score": float("-inf")}, "infinite"),

@@ -23,5 +23,5 @@ class Command(TurnmarkCommand):
         self.stdout.write(f"Chat with SmolLM2:            {participant_link('demo-first-chat')}")
         self.stdout.write(f"Chat with four hidden bots:   {participant_link('demo-chat')}")
         self.stdout.write(f"Label fixed contexts:         {participant_link('demo-static')}")
-        self.note("The models (1.2 GB) download and write their replies in the background. Ctrl-C stops the site.")
+        self.note("The models (1.3 GB) download and write their replies in the background. Ctrl-C stops the site.")
         serving.serve(listener)

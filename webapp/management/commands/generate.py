@@ -21,5 +21,5 @@ class Command(TurnmarkCommand):
             raise InputError(f"{slug} is interactive: its replies are generated as participants write.")
         if campaign.status in (Campaign.Status.PAUSED, Campaign.Status.CLOSED):
             raise InputError(f"{slug} is {campaign.status}, so no replies are generated for it.")
-        retry_failed(campaign)
-        wait_for_jobs(campaign, Job.Kind.STATIC_REPLIES, "Replies")
+        retry_failed(campaign, [Job.Kind.STATIC_REPLIES])
+        wait_for_jobs(campaign, [Job.Kind.STATIC_REPLIES], "Replies")

@@ -4,7 +4,7 @@ from django.core.management import CommandParser
 
 from webapp import reporting
 from webapp.management.base import TurnmarkCommand, campaign_called
-from webapp.queries.study import report_of
+from webapp.queries.study import study_of
 
 
 class Command(TurnmarkCommand):
@@ -16,4 +16,4 @@ class Command(TurnmarkCommand):
         parser.add_argument("--reference", action="store_true", help="html: add the Meena paper's figures.")
 
     def handle(self, *, slug: str, format: str, reference: bool, **options: Any) -> None:
-        self.stdout.write(reporting.rendered(report_of(campaign_called(slug)), format, reference), ending="")
+        self.stdout.write(reporting.rendered(study_of(campaign_called(slug)), format, reference), ending="")

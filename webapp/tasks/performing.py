@@ -1,24 +1,26 @@
-"""The Celery task. It claims a job, asks the bot with no transaction open, and stores what came of it."""
+"""What each kind of job does."""
 
 import dataclasses
 import logging
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
 import bots
+from bots import scorers
+from evaluation.metrics import CATALOGUE, corpus_version, score_corpus
+from evaluation.records import InputError
 from evaluation.study import MeasuredPerplexity
-from webapp import pool, sweeper
-from webapp.actions import jobs, outcomes, pacing
-from webapp.actions.storing import key_of
+from webapp import pool, reach
+from webapp.actions import outcomes, scoring
 from webapp.actions.writing import batches
-from webapp.celery import RUN_JOB, app
+from webapp.keys import key_of
 from webapp.models import Job
 from webapp.queries.bots import confined_entry, prompts_for, reference_for, runnable_entry
+from webapp.queries.campaigns import reloaded
+from webapp.queries.scores import all_dialogues, not_yet_scored
+from webapp.tasks.processor import in_turn
 
 logger = logging.getLogger(__name__)
 
@@ -31,57 +33,21 @@ WARM_UP_CHAT = [
     "A very bright yellow. Should I get used to it, or start again next weekend?",
 ]
 
-_running: dict[str, Job] = {}
-_background_model = threading.Lock()
-_warming_up = threading.Lock()
 
-
-@app.task(name=RUN_JOB)
-def run_job(job_id: int, ticket: str) -> None:
-    job = pool.for_task(jobs.claim, job_id, ticket)
-    if job is None:
-        return
-    _running[job.ticket] = job
-    try:
-        try:
-            result = _perform(job)
-        except bots.BotError as error:
-            pool.for_task(outcomes.fail, job, error)
-        else:
-            pool.for_task(outcomes.complete, job, result)
-    finally:
-        del _running[job.ticket]
-
-
-def _perform(job: Job) -> Any:
+def perform(job: Job) -> Any:
     if outcomes.is_out_of_attempts(job):
         raise bots.BotError("The worker stopped each time that it tried this. The model may not fit in memory.")
     try:
+        if job.kind == Job.Kind.SCORES:
+            return _scores(job)
         return WORK[job.kind](job, confined_entry(job.bot, pool.for_task(runnable_entry, job.bot)))
     except bots.BotError:
         raise
+    except InputError as error:
+        raise bots.BotError(str(error)) from None
     except Exception as error:
         logger.exception("A job failed unexpectedly")
         raise bots.BotError(f"An unexpected {type(error).__name__}; see the worker's log.", retry=True) from error
-
-
-def _is_urgent_local(job: Job) -> bool:
-    return job.bot.kind == "transformers" and (job.is_live or job.kind == Job.Kind.WARM_UP)
-
-
-@contextmanager
-def _in_turn(job: Job) -> Iterator[None]:
-    """Local models share the processor. Live replies never wait, and background work waits for everything else."""
-    if job.is_live or job.bot.kind != "transformers":
-        yield
-    elif job.kind == Job.Kind.WARM_UP:
-        with _warming_up:  # timed together, they would all seem slow
-            yield
-    else:
-        with _background_model:
-            while any(map(_is_urgent_local, list(_running.values()))):
-                time.sleep(0.05)
-            yield
 
 
 def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
@@ -89,7 +55,7 @@ def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
     replies = {}
     for turn_id, (name, messages) in pool.for_task(prompts_for, job.payload["turns"]).items():
         seed = key_of(job.bot.campaign.rules.seed, job.bot.name, name, len(messages)) % 2**31
-        with _in_turn(job):
+        with in_turn(job):
             replies[turn_id] = bot.reply(messages, seed=seed)
     return replies
 
@@ -102,8 +68,8 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
     bot = bots.load(entry)
     chat = [{"role": ("assistant", "user")[at % 2], "content": text} for at, text in enumerate(WARM_UP_CHAT)]
     seconds = []
-    with _in_turn(job):
-        if job.bot.kind == "transformers":
+    with in_turn(job):
+        if job.bot.is_local:
             bot.reply(chat[:2])  # loads the model, which no later reply has to
         for length in (2, 4, 6):
             started = time.monotonic()
@@ -115,10 +81,31 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
 def _perplexity(job: Job, entry: dict[str, Any]) -> MeasuredPerplexity:
     parts = []
     for conversations in batches(pool.for_task(reference_for, job.bot), 4):
-        with _in_turn(job):
+        with in_turn(job):
             parts.append(bots.measure_perplexity(entry, conversations))
     columns = zip(*(dataclasses.astuple(part)[1:] for part in parts), strict=True)
     return MeasuredPerplexity(parts[0].tokenizer, *(list(chain.from_iterable(column)) for column in columns))
+
+
+def _scores(job: Job) -> scoring.Measured:
+    campaign, name = job.bot.campaign, job.payload["metric"]
+    better = CATALOGUE[name].better
+    if CATALOGUE[name].scope == "corpus":
+        dialogues = pool.for_task(all_dialogues, campaign)
+        result = score_corpus(name, [each.dialogue for each in dialogues])
+        metric = pool.for_task(scoring.metric_version, campaign, name, *corpus_version(name), better)
+        return scoring.Measured(metric, dialogues, result.dialogues, result.bots)
+    with in_turn(job):
+        campaign = pool.for_task(reloaded, campaign)  # its scorer may have been changed during the wait
+        model = campaign.rules.scorers.get(name)
+        scorer = scorers.load(
+            name, reach.confined_model(model) if model and model not in campaign.operator_scorers else model
+        )
+        metric = pool.for_task(scoring.metric_version, campaign, name, scorer.name, scorer.version, better)
+        dialogues = pool.for_task(not_yet_scored, job.payload["conversations"], metric)
+        return scoring.Measured(
+            metric, dialogues, scorer.score([each.dialogue for each in dialogues]) if dialogues else []
+        )
 
 
 WORK: dict[str, Callable[[Job, dict[str, Any]], Any]] = {
@@ -128,16 +115,3 @@ WORK: dict[str, Callable[[Job, dict[str, Any]], Any]] = {
     Job.Kind.WARM_UP: _warm_up,
     Job.Kind.PERPLEXITY: _perplexity,
 }
-
-
-def keep_jobs_moving(**only: object) -> None:
-    """Each worker renews its own leases, and sends on whatever is due."""
-    if not only:
-        pool.for_task(pacing.warm_up_again)
-    sweeper.repeat(lambda: jobs.renew(list(_running.values())), seconds=jobs.LEASE.total_seconds() / 4)
-    sweeper.repeat(partial(jobs.dispatch_due, **only), seconds=0.5)
-
-
-def hand_back_jobs() -> None:
-    if _running:
-        pool.for_task(jobs.hand_back, list(_running.values()))

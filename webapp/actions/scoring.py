@@ -1,0 +1,111 @@
+"""Ordering automatic metrics, and storing their scores."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from django.utils import timezone
+
+from evaluation.metrics import CATALOGUE
+from evaluation.metrics.interface import Scored
+from evaluation.records import InputError
+from webapp import reach
+from webapp.actions.writing import ConflictError, batches, writing
+from webapp.models import Campaign, Job, Metric, Score
+from webapp.queries.scores import Scorable, scorable
+
+BATCH = 64
+BASELINE_BATCH = 500
+BASELINES = [name for name, info in CATALOGUE.items() if info.is_baseline]
+DEFAULT_SCORER = "default"
+
+
+@dataclass(frozen=True)
+class Measured:
+    metric: Metric
+    dialogues: list[Scorable]
+    scores: list[Scored]
+    bots: dict[str, float] = field(default_factory=dict)  # by bot id
+
+
+def order_scores(campaign: Campaign, names: Collection[str], scorer: str | None = None, trusted: bool = False) -> None:
+    """Have every conversation scored. Those that have a score of this version keep it, so a second run resumes."""
+    if scorer is not None:
+        _choose_scorer(campaign, names, scorer, trusted)
+    conversations = list(scorable(campaign).order_by("bot", "pk").values_list("bot", "pk"))
+    if not conversations:
+        raise ConflictError(f"{campaign.slug} has no finished conversation to score yet.")
+    with writing(campaign.pk):
+        jobs = Job.objects.filter(bot__campaign=campaign, kind=Job.Kind.SCORES)
+        jobs.filter(payload__metric__in=[*names, *BASELINES], payload__whole_campaign=True).delete()
+        jobs.filter(payload__metric__in=[*names, *BASELINES], status=Job.Status.FAILED).delete()
+        _order(conversations, names, whole_campaign=True)
+
+
+def order_as_they_end(campaign: Campaign, conversations: Iterable[tuple[int, int]]) -> None:
+    """The campaign's own metrics for these (bot id, conversation id). Call it inside a transaction."""
+    if campaign.automatic_metrics and not campaign.is_preview:
+        _order(list(conversations), campaign.automatic_metrics, whole_campaign=False)
+
+
+def _order(conversations: list[tuple[int, int]], names: Iterable[str], whole_campaign: bool) -> None:
+    by_bot: dict[int, list[int]] = {}
+    for bot_id, conversation_id in conversations:
+        by_bot.setdefault(bot_id, []).append(conversation_id)
+    jobs = []
+    # The baselines come with any metric, since a report must show them beside it.
+    for name in dict.fromkeys([*BASELINES, *names]):
+        payload = {"metric": name, "whole_campaign": whole_campaign}
+        if CATALOGUE[name].scope == "corpus":
+            jobs.append(Job(bot_id=min(by_bot), kind=Job.Kind.SCORES, payload=payload))
+            continue
+        for bot_id, ids in by_bot.items():
+            for batch in batches(ids, BASELINE_BATCH if name in BASELINES else BATCH):
+                jobs.append(Job(bot_id=bot_id, kind=Job.Kind.SCORES, payload=payload | {"conversations": batch}))
+    Job.objects.bulk_create(jobs)
+
+
+def _choose_scorer(campaign: Campaign, names: Collection[str], scorer: str, trusted: bool) -> None:
+    """It becomes the campaign's, so that chats which end later are scored by the same model."""
+    takers = [name for name in names if CATALOGUE[name].takes_model]
+    if not takers or ("flowscore" in takers and len(takers) > 1 and scorer != DEFAULT_SCORER):
+        raise InputError("A scorer is for flowscore, or for fluency and followup. Score the others apart.")
+    if not trusted and scorer not in campaign.operator_scorers:
+        reach.confined_model(scorer)
+    with writing(campaign.pk):
+        campaign.refresh_from_db()
+        scorers = campaign.stored_rules.get("scorers", {}) | dict.fromkeys(takers, scorer)
+        campaign.stored_rules["scorers"] = {name: model for name, model in scorers.items() if model != DEFAULT_SCORER}
+        campaign.operator_scorers = sorted({*campaign.operator_scorers, *([scorer] if trusted else [])})
+        campaign.save(update_fields=["stored_rules", "operator_scorers"])
+
+
+def metric_version(campaign: Campaign, name: str, scorer: str, version: str, better: str | None) -> Metric:
+    """The row of this version, which from now on is the one reported."""
+    with writing(campaign.pk):
+        facts = {"scorer": scorer, "better": better, "used_at": timezone.now()}
+        return campaign.metrics.update_or_create(name=name, version=version, defaults=facts)[0]
+
+
+def store_scores(measured: Measured) -> None:
+    metric = measured.metric
+    for batch in batches(zip(measured.dialogues, measured.scores, strict=True), 500):
+        ids = [each.conversation_id for each, _ in batch]
+        # An import may have replaced some conversations meanwhile.
+        still_here = set(scorable(metric.campaign).filter(pk__in=ids).values_list("pk", flat=True))
+        metric.scores.filter(conversation__in=still_here).delete()
+        Score.objects.bulk_create(
+            Score(
+                metric=metric,
+                bot_id=each.bot_id,
+                conversation_id=each.conversation_id,
+                value=scored.value,
+                turns=[pair for pair in zip(each.positions, scored.turns, strict=False) if pair[1] is not None],
+                detail=scored.detail or None,
+                read=each.key,
+            )
+            for each, scored in batch
+            if each.conversation_id in still_here
+        )
+    if measured.bots:
+        metric.scores.filter(conversation=None).delete()
+        Score.objects.bulk_create(Score(metric=metric, bot_id=int(pk), value=n) for pk, n in measured.bots.items())

@@ -1,0 +1,43 @@
+"""Stored scores, as the columns that a report is computed from."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from evaluation import study
+from evaluation.metrics import CATALOGUE
+from webapp.models import Campaign, Metric
+from webapp.queries.scores import current_metrics
+
+
+def turn_ids(conversations: study.Ids, positions: study.Ids) -> study.Ids:
+    return conversations * 2**24 + positions
+
+
+def metrics_of(campaign: Campaign, place: dict[int, int]) -> dict[str, study.Metric]:
+    """`place` has each bot's position in the study."""
+    return {name: _columns(metric, place) for name, metric in current_metrics(campaign).items()}
+
+
+def _columns(metric: Metric, place: dict[int, int]) -> study.Metric:
+    stored = metric.scores.filter(value__isnull=False, bot__in=place)
+    rows: list[Any] = list(stored.values_list("bot", "conversation", "value", Cast("turns", TextField())))
+    of_bots = {place[bot]: value for bot, conversation, value, _ in rows if conversation is None}
+    rows = [row for row in rows if row[1] is not None]
+    bot = np.array([place[row[0]] for row in rows], np.int64)
+    conversation = np.array([row[1] for row in rows], np.int64)
+    pairs = orjson.loads(f"[{','.join(row[3] for row in rows)}]")
+    owner = np.repeat(np.arange(len(rows)), [len(each) for each in pairs])
+    position, value = np.array([pair for each in pairs for pair in each], float).reshape(-1, 2).T
+    return study.Metric(
+        metric.scorer,
+        metric.version,
+        metric.better,  # type: ignore[arg-type]
+        study.Scores(bot, conversation, np.array([row[2] for row in rows], float)),
+        study.Scores(bot[owner], conversation[owner], value, turn_ids(conversation[owner], position.astype(np.int64))),
+        of_bots,
+        is_baseline=metric.name in CATALOGUE and CATALOGUE[metric.name].is_baseline,
+    )

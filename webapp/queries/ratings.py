@@ -1,0 +1,69 @@
+"""Answers to further questions, as numbers that a report can average."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evaluation.records import Answers, as_number
+from evaluation.study import Ids, Ratings, Values
+from webapp.models import Campaign
+from webapp.questions import Question
+
+MOST_OPTIONS = 12
+REPEATS = 3  # how often, on average, each text must recur for an undeclared question to be taken as a choice
+
+
+@dataclass(frozen=True)
+class LabelColumns:
+    item: Ids
+    rater: Ids
+    answer: Ids  # a position in `answers`
+    answers: list[Answers]  # each distinct set once
+
+
+def ratings_of(campaign: Campaign, labels: LabelColumns, wholes: Ids, turns: Ids) -> dict[str, Ratings]:
+    """`wholes` has rows of item, bot and conversation, in order of item. `turns` has context and turn too."""
+    declared = {question.name: question for question in campaign.rules.questions}
+    ratings: dict[str, Ratings] = {}
+    for table in (wholes, turns) if campaign.further_questions else ():
+        is_about = np.isin(labels.item, table[:, 0])
+        used, which, counts = np.unique(labels.answer[is_about], return_inverse=True, return_counts=True)
+        about, raters = table[np.searchsorted(table[:, 0], labels.item[is_about])], labels.rater[is_about]
+        for question in campaign.further_questions:
+            given = [labels.answers[index].get(question) for index in used]
+            if not (count := sum(n for n, answer in zip(counts, given, strict=True) if answer is not None)):
+                continue
+            for name, values, is_share in _numeric_forms(question, given, count, declared.get(question)):
+                chosen = ~np.isnan(values[which])
+                rows = about[chosen]
+                turn, context = (rows[:, 4], rows[:, 3]) if table is turns else (None, None)
+                rated = Ratings(rows[:, 1], rows[:, 2], raters[chosen], values[which][chosen], turn, context, is_share)
+                ratings[f"{name} (per turn)" if name in ratings else name] = rated
+    return ratings
+
+
+def _numeric_forms(
+    name: str, answers: Sequence[Any], count: int, declared: Question | None
+) -> Iterator[tuple[str, Values, bool]]:
+    """A question's targets: each one's name, its value for each of the `answers`, and whether it is a share.
+
+    A choice has a target for each option, and free text has none. An imported question's type is read off its
+    `count` answers, so that an export imports to the same report.
+    """
+    given = {answer for answer in answers if answer is not None}
+    numbers = {answer: as_number(answer) for answer in given}
+    options: list[Any] = []
+    if declared is None and None in numbers.values():
+        is_choice = all(isinstance(answer, str) for answer in given) and len(given) <= min(
+            MOST_OPTIONS, count / REPEATS
+        )
+        options = sorted(given) if is_choice else []
+    elif declared and declared.type in ("choice", "text"):
+        options = declared.options
+    else:
+        is_share = declared.type == "yes_no" if declared else set(numbers.values()) <= {0, 1}
+        yield name, np.array([numbers.get(answer, np.nan) for answer in answers], float), is_share
+    for option in options:
+        yield f"{name}: {option}", np.array([np.nan if a is None else a == option for a in answers], float), True
