@@ -1,29 +1,11 @@
 """The Celery task. It claims a job, performs it with no transaction open, and stores what came of it."""
 
-import dataclasses
-import logging
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from itertools import chain
-from typing import Any
 
 import bots
-from bots import scorers
-from evaluation.metrics import CATALOGUE, corpus_version, score_corpus
-from evaluation.records import InputError
-from evaluation.study import MeasuredPerplexity
-from webapp import pool, reach, sweeper
-from webapp.actions import jobs, outcomes, pacing, scoring
-from webapp.actions.writing import batches
+from webapp import pool, sweeper
+from webapp.actions import jobs, outcomes, pacing
 from webapp.celery import RUN_JOB, app
-from webapp.keys import key_of
-from webapp.models import Job
-from webapp.queries.bots import confined_entry, prompts_for, reference_for, runnable_entry
-from webapp.queries.campaigns import reloaded
-from webapp.queries.scores import all_dialogues, not_yet_scored
 from webapp.tasks.performing import perform
 from webapp.tasks.processor import running
 
