@@ -29,6 +29,9 @@ class Question(Settings):
     low: Words | None = Field(None, description="What the lowest answer means.")
     high: Words | None = Field(None, description="What the highest answer means.")
     options: list[Words] = Field([], max_length=12, description="A choice's answers.")
+    better: Literal["higher", "lower"] | None = Field(
+        None, description="Which answers are good; yes is higher. Default: higher on a scale, and neither otherwise."
+    )
     only_if: str | None = Field(None, description="An earlier yes/no question; this is asked only after a yes to it.")
 
     @field_validator("name")
@@ -44,6 +47,8 @@ class Question(Settings):
             raise ValueError("a scale should have 2 to 11 steps from min to max")
         if self.type == "choice" and not 2 <= len(set(self.options)) == len(self.options):
             raise ValueError("a choice needs two or more different options")
+        if self.better and self.type in ("choice", "text"):
+            raise ValueError("better is for a scale or a yes/no question")
         if self.options and self.type != "choice":
             raise ValueError("options are for a question whose type is choice")
         return self

@@ -26,8 +26,8 @@ def metrics(report: Report) -> Table:
     ]
     for name, about in shown.items():
         pooled = " A bot's figure is taken over all its replies at once." if about["pooled"] else ""
-        amount = counted(about["conversations"], "conversation")
-        notes.append(f"{name}: scored by {about['scorer']}, version {about['version']}, on {amount}.{pooled}")
+        amount = f", on {counted(about['conversations'], 'conversation')}" if about["conversations"] else ""
+        notes.append(f"{name}: scored by {about['scorer']}, version {about['version']}{amount}.{pooled}")
     columns = [name + (" (baseline)" if of["is_baseline"] else _ARROWS[of["better"]]) for name, of in shown.items()]
     return Table("metrics", "Automatic metrics", ["Bot", *columns], rows, notes, sortable=True)
 

@@ -132,6 +132,21 @@ def test_every_kind_of_answer_survives_export_and_import(site):
         assert [bot["ratings"] for bot in again.get("report/")["bots"]] == ratings
 
 
+def test_a_question_says_which_way_a_metric_should_go(site):
+    scale = {"text": "?", "type": "scale"}
+    questions = [{"name": "warm", **scale}, {"name": "rude", "better": "lower", **scale}, {"name": "asks", "text": "?"}]
+    campaign = site.campaign(conversations=recorded(3), questions=questions)
+    person = campaign.join()
+    while person.step == "label":
+        answer(person, sensible=False, warm=1, rude=2, asks=True)
+    scores = "bot,conversation,mine\nalpha,c0,1\nalpha,c1,2\nalpha,c2,3"
+    campaign.request("POST", "uploaded-scores/", files={"file": ("mine.csv", scores)})
+    signs = {
+        row["target"]: row["good_sign"] for row in campaign.get("report/")["correlations"] if row["metric"] == "mine"
+    }
+    assert (signs["warm"], signs["rude"], signs["asks"]) == (1, -1, None)
+
+
 def test_a_slip_among_a_rating_s_numbers_refuses_the_import(site):
     table = "bot,conversation,context,reply,sensible,overall\nb,1,Hi,,,4\nb,2,Ho,,,4x\n"
     refused = Campaign(site, new_slug()).request("POST", "import/", 400, files={"files": ("a.csv", table)})

@@ -35,11 +35,13 @@ def ratings_of(campaign: Campaign, labels: LabelColumns, wholes: Ids, turns: Ids
             given = [labels.answers[index].get(question) for index in used]
             if not (count := sum(n for n, answer in zip(counts, given, strict=True) if answer is not None)):
                 continue
+            stated = declared[question].better if question in declared else None
             for name, values, is_share in _numeric_forms(question, given, count, declared.get(question)):
                 chosen = ~np.isnan(values[which])
                 rows = about[chosen]
                 turn, context = (rows[:, 4], rows[:, 3]) if table is turns else (None, None)
-                rated = Ratings(rows[:, 1], rows[:, 2], raters[chosen], values[which][chosen], turn, context, is_share)
+                columns = rows[:, 1], rows[:, 2], raters[chosen], values[which][chosen], turn, context
+                rated = Ratings(*columns, is_share=is_share, better=stated or (None if is_share else "higher"))
                 ratings[f"{name} (per turn)" if name in ratings else name] = rated
     return ratings
 

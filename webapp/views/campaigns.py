@@ -38,7 +38,7 @@ def new(request: HttpRequest) -> HttpResponse:
         "naming": fields_of(CampaignSpec, {}, ["name", "slug"]),
         "rules": {kind: _rule_fields(kind, {}) for kind in RULES},
         "question": {
-            "main": fields_of(Question, {}, ["text", "name", "type", "about", "hint"]),
+            "main": fields_of(Question, {}, ["text", "name", "type", "about", "hint", "better"]),
             "scale": fields_of(Question, {}, ["min", "max", "low", "high"]),
         },
         "bot_kinds": {kind: bot_fields(kind, {}) for kind in KINDS},

@@ -43,7 +43,7 @@ def _fields(name: str, spec: dict[str, Any], value: Any, root: dict[str, Any]) -
         for part, inner in root["$defs"][options[0]["$ref"].rsplit("/", 1)[-1]]["properties"].items():
             yield from _fields(f"{name}.{part}", inner, (value or {}).get(part), root)
         return
-    choices = ["", *options[0]["enum"]] if "enum" in options[0] and "." in name else options[0].get("enum", [])
+    choices = ["", *options[0]["enum"]] if "enum" in options[0] and value is None else options[0].get("enum", [])
     label = LABELS.get(name) or name.replace("_", " ").replace(".", ": ").capitalize()
     control = "select" if choices else _control(name, options)
     yield Field(name, label, spec.get("description", ""), control, value, choices, name in root.get("required", []))
