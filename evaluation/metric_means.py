@@ -9,14 +9,14 @@ from evaluation.intervals import Estimate, critical_t, estimate
 from evaluation.perplexity import common_unit, perplexity_metrics
 from evaluation.study import Metric, Study, Values
 
-_RESERVED = ("perplexity", "perplexity_per_token", "perplexity_per_word", "bits_per_byte")
+RESERVED = ("perplexity", "perplexity_per_token", "perplexity_per_word", "bits_per_byte")
 Figures = dict[str, Estimate | None]
 
 
 def named_metrics(study: Study) -> dict[str, Metric]:
     """By name, with the baselines last. No metric may take the name of one of perplexity's figures."""
     ordered = sorted(study.metrics.items(), key=lambda pair: (pair[1].is_baseline, pair[0]))
-    return {f"{name} (metric)" if name in _RESERVED else name: metric for name, metric in ordered}
+    return {f"{name} (metric)" if name in RESERVED else name: metric for name, metric in ordered}
 
 
 def describe(metric: Metric) -> dict[str, Any]:
@@ -26,6 +26,7 @@ def describe(metric: Metric) -> dict[str, Any]:
         "better": metric.better,
         "is_baseline": metric.is_baseline,
         "conversations": int(np.isfinite(metric.conversations.value).sum()),
+        "unscored": metric.unscored,
         "pooled": bool(metric.bots),
     }
 

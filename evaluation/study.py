@@ -69,6 +69,7 @@ class Metric:
     turns: Scores
     bots: dict[int, float] = field(default_factory=dict)  # by position; in place of the mean over conversations
     is_baseline: bool = False
+    unscored: int = 0  # conversations that it has yet to score
 
 
 @dataclass(frozen=True)

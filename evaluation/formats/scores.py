@@ -1,6 +1,6 @@
 """A table of scores from someone's own metrics: bot, conversation, turn, then a column for each metric."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
@@ -12,8 +12,6 @@ from evaluation.formats.table import columns
 from evaluation.formats.table.cells import SheetCells
 from evaluation.records import InputError
 
-LARGEST = 1e100  # so that squares and sums stay finite
-
 
 @dataclass(frozen=True, slots=True)
 class ScoreRow:
@@ -24,7 +22,9 @@ class ScoreRow:
     values: dict[str, float]
 
 
-def read_scores(stream: BinaryIO, name: str) -> Iterator[ScoreRow]:
+def read_scores(stream: BinaryIO, name: str, questions: Sequence[str] = ()) -> Iterator[ScoreRow]:
+    """The columns of a label table with these `questions` are passed over, so a metric can be added to an export."""
+    passed_over = {*columns.header(questions), *columns.ROW_NAMES}
     with in_file(name):
         if PurePath(name).suffix.lower() not in (".csv", ".tsv"):
             raise InputError("the file's name must end with .csv or .tsv")
@@ -37,7 +37,7 @@ def read_scores(stream: BinaryIO, name: str) -> Iterator[ScoreRow]:
                         raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
                     if len(row) < len(names) or any(str(cell).strip() for cell in row[len(names) :]):
                         raise InputError(f"the row has {len(row)} cells, and the header {len(names)}")
-                    scored = _row(line, dict(zip(names, row, strict=False)), cells)
+                    scored = _row(line, dict(zip(names, row, strict=False)), cells, passed_over)
                 except InputError as error:
                     raise LineError(line, error) from None
                 found |= bool(scored.values)
@@ -57,10 +57,9 @@ def _header(lines: Iterator[columns.Line]) -> list[str]:
     raise InputError("it needs a header with the column bot, perhaps conversation and turn, and one for each metric")
 
 
-def _row(line: int, given: dict[str, object], cells: SheetCells) -> ScoreRow:
+def _row(line: int, given: dict[str, object], cells: SheetCells, passed_over: set[str]) -> ScoreRow:
     bot, conversation = (values.name(cells.name(given.get(name), name), name) for name in ("bot", "conversation"))
-    # The label table's other columns are passed over, so that a metric can be added to an export as a column.
-    metrics = [name for name in given if name not in (*columns.KNOWN, *columns.ROW_NAMES)]
+    metrics = [name for name in given if name not in passed_over]
     answers = {name: cells.answer(given.get(name), name) for name in ("turn", *metrics)}
     numbers = {name: float(values.number(answer, name)) for name, answer in answers.items() if not _is_absent(answer)}
     turn = numbers.pop("turn", None)
@@ -68,10 +67,8 @@ def _row(line: int, given: dict[str, object], cells: SheetCells) -> ScoreRow:
         raise InputError("'bot' is empty")
     if turn is not None and (conversation is None or turn != int(turn)):
         raise InputError("'turn' must be a whole number, in a row that names its conversation")
-    for name, number in numbers.items():
+    for name in numbers:
         values.name(name, "a metric's name", limits.BOT_CHARACTERS)
-        if abs(number) > LARGEST:
-            raise InputError(f"{shown(name)} is too large")
     return ScoreRow(line, bot, conversation, None if turn is None else int(turn), numbers)
 
 

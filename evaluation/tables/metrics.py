@@ -25,9 +25,11 @@ def metrics(report: Report) -> Table:
         f"95% interval for new ones. An interval needs {MIN_UNITS} conversations whose scores vary."
     ]
     for name, about in shown.items():
-        pooled = " A bot's figure is taken over all its replies at once." if about["pooled"] else ""
+        pooled = " A figure with no interval is for a bot's replies as a whole." if about["pooled"] else ""
         amount = f", on {counted(about['conversations'], 'conversation')}" if about["conversations"] else ""
         notes.append(f"{name}: scored by {about['scorer']}, version {about['version']}{amount}.{pooled}")
+    if behind := [f"{name} lacks {about['unscored']:,}" for name, about in shown.items() if about["unscored"]]:
+        notes.insert(0, f"Incomplete: not every conversation is scored ({', '.join(behind)}). Compute these again.")
     columns = [name + (" (baseline)" if of["is_baseline"] else _ARROWS[of["better"]]) for name, of in shown.items()]
     return Table("metrics", "Automatic metrics", ["Bot", *columns], rows, notes, sortable=True)
 

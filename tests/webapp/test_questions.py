@@ -71,6 +71,20 @@ def test_a_chat_that_is_left_early_is_rated_too_unless_that_is_skipped(site):
     assert (bot["abandoned"], bot["rated"]["overall"]) == (2, 1)
 
 
+def test_closing_a_campaign_still_has_a_running_chat_rated(site):
+    campaign = chats(site)
+    person = campaign.join()
+    person.exchange()
+    campaign.post("close/")
+    assert person.call("state")["step"] == "rate"
+    assert answer(person, overall=3)["code"]
+
+
+def test_nobody_starts_with_the_rating_of_a_chat_whose_turns_are_open(site):
+    campaign = site.campaign(conversations=recorded(40, turns=2), questions=["overall"], raters=100)
+    assert {campaign.join().step for _ in range(100)} == {"label"}
+
+
 def test_someone_who_goes_idle_before_rating_is_asked_on_their_return(site):
     campaign = chats(site, bot_turns={"min": 1, "max": 1}, hold_minutes=0.03)
     person = campaign.join()

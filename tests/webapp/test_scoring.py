@@ -47,11 +47,11 @@ def test_three_commands_set_flowscore_and_the_baselines_against_people(own_site)
     assert set(report["metrics"]) == {"flowscore", "distinct_1", "length", "turns"}
     exported = [json.loads(line) for line in own_site.run("export", "study", "--format", "jsonl").splitlines()]
     for chat in exported:
-        turns = [message["metrics"]["flowscore"] for message in chat["messages"][1::2]]
-        assert chat["metrics"]["flowscore"] == pytest.approx(math.sqrt(turns[0] * turns[1]), abs=1e-4)
+        turns = [message["automatic_metrics"]["flowscore"] for message in chat["messages"][1::2]]
+        assert chat["automatic_metrics"]["flowscore"] == pytest.approx(math.sqrt(turns[0] * turns[1]), abs=1e-4)
     people = [chat["ratings"][0]["overall"] for chat in exported]
     for metric in ("flowscore", "length"):
-        expected = stats.pearsonr([chat["metrics"][metric] for chat in exported], people).statistic
+        expected = stats.pearsonr([chat["automatic_metrics"][metric] for chat in exported], people).statistic
         assert correlation(report, metric, "conversation")["pearson"]["value"] == pytest.approx(expected, abs=1e-6)
     assert "flowscore" in own_site.run("report", "study")
 
@@ -67,7 +67,9 @@ def test_a_chat_is_scored_as_it_ends_and_again_if_it_goes_on(site):
     person.exchange("Why?")
     metrics = scored(campaign)["bots"][0]["metrics"]
     assert metrics["turns"]["value"] == 2 and 1 < metrics["flowscore"]["value"] < 2
-    has_score = ["flowscore" in message.get("metrics", {}) for message in campaign.conversations()[0]["messages"]]
+    has_score = [
+        "flowscore" in message.get("automatic_metrics", {}) for message in campaign.conversations()[0]["messages"]
+    ]
     assert has_score == [False, False, True, False, True]
 
 
@@ -80,7 +82,9 @@ def test_only_a_bot_s_own_reply_to_a_context_is_scored_and_a_reference_reply_ser
     campaign = site.campaign(bots=[GENERIC, echo], contexts=chats, metrics=["length"])
     campaign.wait_for_replies()
     assert scored(campaign)["bots"][0]["metrics"]["length"]["value"] == 1
-    assert ["metrics" in message for message in campaign.conversations()[0]["messages"]] == [False] * 4 + [True]
+    assert ["automatic_metrics" in message for message in campaign.conversations()[0]["messages"]] == [False] * 4 + [
+        True
+    ]
     campaign.post("score/", metrics=["bleu"])
     generic, echoed = (bot["metrics"]["bleu"]["value"] for bot in scored(campaign)["bots"])
     assert (generic, round(echoed)) == (0, 100)
@@ -140,7 +144,55 @@ def test_scores_stay_with_their_conversations_when_more_labels_are_imported(site
     scored(campaign)
     imported(site, rated(2, "ab", rater="r2"), campaign.slug)
     found = {
-        (chat["bot"], chat["id"]): (chat["metrics"].get("mine"), len(chat["ratings"]))
+        (chat["bot"], chat["id"]): (chat["automatic_metrics"].get("mine"), len(chat["ratings"]))
         for chat in campaign.conversations()
     }
     assert found == {("a", "c0"): (1, 2), ("a", "c1"): (2, 2), ("b", "c0"): (3, 2), ("b", "c1"): (None, 2)}
+
+
+def test_an_export_imports_to_the_same_scores_whatever_is_labelled(site):
+    chats = recorded(3, turns=2)
+    bots = [GENERIC, {"name": "echo", "kind": "recorded", "replies": chats}]
+    campaign = site.campaign(bots=bots, contexts=chats, metrics=["length"], items_per_participant=1)
+    campaign.wait_for_replies()
+    campaign.join().label_all()
+    before = [bot["metrics"] for bot in scored(campaign)["bots"]]
+    assert "length" in campaign.conversations()[0]["automatic_metric_versions"]
+    again = imported(site, campaign.conversations())
+    assert "automatic_metrics" not in json.dumps(again.conversations())
+    again.post("score/", metrics=["length"])
+    assert [bot["metrics"] for bot in scored(again)["bots"]] == before
+
+
+def test_every_reply_of_a_partly_labelled_chat_is_scored(site):
+    chats = recorded(1, turns=3)
+    chats[0]["messages"][1]["labels"] = [{"sensible": True}]
+    campaign = imported(site, chats)
+    campaign.post("score/", metrics=["turns"])
+    assert scored(campaign)["bots"][0]["metrics"]["turns"]["value"] == 3
+
+
+def test_the_report_says_when_conversations_have_come_since_the_scoring(site):
+    campaign = imported(site, rated(2, "a"))
+    campaign.post("score/", metrics=["distinct_1"])
+    assert scored(campaign)["metrics"]["distinct_1"]["unscored"] == 0
+    imported(site, rated(5, "a"), campaign.slug)
+    assert (
+        "Incomplete: not every conversation is scored (distinct_1 lacks 3"
+        in campaign.request("GET", "report/?format=text").text
+    )
+
+
+def test_a_scorer_that_fails_to_load_is_not_kept_and_spoils_no_later_command(site):
+    campaign = imported(site, rated(1))
+    (site.folder / "empty").mkdir()
+    assert "empty" in site.run("score", campaign.slug, "--metric", "flowscore", "--scorer", "./empty", fails=True)
+    assert campaign.get()["scorers"] == {}
+    site.run("score", campaign.slug, "--metric", "niwf")
+
+
+def test_a_metric_can_be_added_to_an_export_as_a_column(site):
+    campaign = imported(site, rated(2))
+    header, *rows = campaign.request("GET", "export/").text.splitlines()
+    table = "\n".join([f"{header},mine", *(f"{row},{number}" for number, row in enumerate(rows))])
+    assert upload(campaign, table) == {"scores": {"mine": 8}}

@@ -117,7 +117,7 @@ def after_label(participant: Participant, assignment: Assignment) -> None:
     chat, turns = participant.running_chat, participant.campaign.rules.bot_turns
     if chat and chat.pk == assignment.conversation_id:
         if labelled_turns(chat) >= turns.max:
-            _end_and_ask(participant, chat)
+            end_and_ask(participant, chat)
     elif labelled_turns(assignment.conversation) >= turns.min:  # a late label can complete a chat that was given up
         holds.end_chat(participant, assignment.conversation)
 
@@ -134,10 +134,10 @@ def finish_chat(participant: Participant) -> None:
         raise ConflictError("Label the last reply before you end the chat.")
     if labelled_turns(chat) < minimum:
         raise ConflictError(f"A chat can be ended once {minimum} of its replies are labelled.")
-    _end_and_ask(participant, chat)
+    end_and_ask(participant, chat)
 
 
-def _end_and_ask(participant: Participant, chat: Conversation) -> None:
+def end_and_ask(participant: Participant, chat: Conversation) -> None:
     """A chat that is left early is rated too, or only the chats that went well would be."""
     holds.end_chat(participant, chat)
     if participant.campaign.questions_about(None) and chat.items.exists():
@@ -158,7 +158,7 @@ def skip_chat(participant: Participant, handle: int) -> None:
     if _awaits_reply(chat):
         raise ConflictError("Wait for the reply before you leave the chat.")
     holds.release(participant, Assignment.Status.SKIPPED)
-    _end_and_ask(participant, chat)
+    end_and_ask(participant, chat)
 
 
 def _awaits_reply(chat: Conversation) -> bool:

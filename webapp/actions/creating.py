@@ -12,11 +12,12 @@ from webapp import reach
 from webapp.actions.campaigns import set_status
 from webapp.actions.hidden import building, check_slug_is_free, reveal
 from webapp.actions.jobs import order_perplexity
-from webapp.actions.static_replies import NAMES_ITSELF, offer_finished, order_replies
+from webapp.actions.static_replies import offer_finished, order_replies
 from webapp.actions.storing import offer, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import Definition, Rows, replies_in
 from webapp.models import Bot, Campaign, Conversation, Item, Turn
+from webapp.models.labels import TURNS_THEN_WHOLE
 from webapp.queries.records import records_of
 from webapp.spec import CampaignSpec, validated
 
@@ -88,7 +89,7 @@ def _flag_named(campaign: Campaign, conversation_ids: list[int]) -> None:
     turns = Turn.objects.filter(conversation__in=conversation_ids, role="assistant")
     rows = turns.values_list("pk", "conversation__bot", "text")
     named = [pk for pk, bot_id, text in rows if bots[bot_id].is_named_in(text)]
-    Turn.objects.filter(pk__in=named).update(**NAMES_ITSELF)
+    Turn.objects.filter(pk__in=named).update(names_itself=True, extra={"generation": {"names_itself": True}})
 
 
 def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) -> Campaign:
@@ -134,7 +135,7 @@ def create_preview(original: Campaign) -> Campaign:
 def _offer_sample(original: Campaign, preview: Campaign) -> int:
     items = Item.objects.filter(bot__campaign=original, conversation__imported=False)
     sample = list(
-        items.order_by("rank", "conversation", "position").values_list("conversation", "position")[:PREVIEW_ITEMS]
+        items.order_by("rank", "conversation", TURNS_THEN_WHOLE).values_list("conversation", "position")[:PREVIEW_ITEMS]
     )
     if not sample:
         raise ConflictError("No reply is ready to show yet.")

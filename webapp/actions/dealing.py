@@ -2,11 +2,12 @@
 
 import random
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from webapp.actions import holds
 from webapp.models import Assignment, Item, Job, Participant
 from webapp.models.jobs import UNFINISHED
+from webapp.models.labels import TURNS_THEN_WHOLE
 from webapp.queries.state import Obstacle
 
 # Drawing from the front of the queue completes replies early; drawing at random within it mixes who rates with whom.
@@ -46,17 +47,16 @@ def _next_in_chat(participant: Participant) -> Item | None:
     later = _open_items().filter(
         Q(position__gt=latest.item.position) | Q(position=None), conversation=latest.conversation_id
     )
-    return later.order_by(F("position").asc(nulls_last=True)).first()
+    return later.order_by(TURNS_THEN_WHOLE).first()
 
 
 def _from_least_seen_bot(participant: Participant) -> Item | None:
     bot_ids = list(participant.campaign.bots.values_list("pk", flat=True))
     for bot_id in sorted(bot_ids, key=lambda pk: (participant.dealt.get(str(pk), 0), random.random())):
-        unseen = _open_items().filter(~Exists(_seen(participant)), bot=bot_id).order_by("rank", "position")
+        unseen = _open_items().filter(~Exists(_seen(participant)), bot=bot_id).order_by("rank", TURNS_THEN_WHOLE)
         first_turns: dict[int, tuple[int, int | None]] = {}
         for pk, conversation_id, position in unseen.values_list("pk", "conversation", "position")[:WINDOW]:
-            if first_turns.get(conversation_id, (0, None))[1] is None:  # its turns come before the whole
-                first_turns[conversation_id] = pk, position
+            first_turns.setdefault(conversation_id, (pk, position))
         if first_turns:
             conversation_id, (pk, position) = random.choice(list(first_turns.items()))
             return Item(pk=pk, conversation_id=conversation_id, position=position, bot_id=bot_id)

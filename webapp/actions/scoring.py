@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -9,9 +10,11 @@ from evaluation.metrics import CATALOGUE
 from evaluation.metrics.interface import Scored
 from evaluation.records import InputError
 from webapp import reach
+from webapp.actions.jobs import is_still_held
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.models import Campaign, Job, Metric, Score
-from webapp.queries.scores import Scorable, scorable
+from webapp.queries.campaigns import reloaded
+from webapp.queries.scores import Scorable, has_references, scorable
 
 BATCH = 64
 BASELINE_BATCH = 500
@@ -30,7 +33,9 @@ class Measured:
 def order_scores(campaign: Campaign, names: Collection[str], scorer: str | None = None, trusted: bool = False) -> None:
     """Have every conversation scored. Those that have a score of this version keep it, so a second run resumes."""
     if scorer is not None:
-        _choose_scorer(campaign, names, scorer, trusted)
+        _check_scorer(campaign, names, scorer, trusted)
+    if {"bleu", "nist"} & set(names) and not has_references(campaign):
+        raise ConflictError(f"bleu and nist need reference replies, and {campaign.slug} has none.")
     conversations = list(scorable(campaign).order_by("bot", "pk").values_list("bot", "pk"))
     if not conversations:
         raise ConflictError(f"{campaign.slug} has no finished conversation to score yet.")
@@ -38,7 +43,7 @@ def order_scores(campaign: Campaign, names: Collection[str], scorer: str | None 
         jobs = Job.objects.filter(bot__campaign=campaign, kind=Job.Kind.SCORES)
         jobs.filter(payload__metric__in=[*names, *BASELINES], payload__whole_campaign=True).delete()
         jobs.filter(payload__metric__in=[*names, *BASELINES], status=Job.Status.FAILED).delete()
-        _order(conversations, names, whole_campaign=True)
+        _order(conversations, names, whole_campaign=True, scorer=scorer)
 
 
 def order_as_they_end(campaign: Campaign, conversations: Iterable[tuple[int, int]]) -> None:
@@ -47,7 +52,9 @@ def order_as_they_end(campaign: Campaign, conversations: Iterable[tuple[int, int
         _order(list(conversations), campaign.automatic_metrics, whole_campaign=False)
 
 
-def _order(conversations: list[tuple[int, int]], names: Iterable[str], whole_campaign: bool) -> None:
+def _order(
+    conversations: list[tuple[int, int]], names: Iterable[str], whole_campaign: bool, scorer: str | None = None
+) -> None:
     by_bot: dict[int, list[int]] = {}
     for bot_id, conversation_id in conversations:
         by_bot.setdefault(bot_id, []).append(conversation_id)
@@ -55,28 +62,56 @@ def _order(conversations: list[tuple[int, int]], names: Iterable[str], whole_cam
     # The baselines come with any metric, since a report must show them beside it.
     for name in dict.fromkeys([*BASELINES, *names]):
         payload = {"metric": name, "whole_campaign": whole_campaign}
+        if scorer and CATALOGUE[name].takes_model:
+            payload["scorer"] = scorer
         if CATALOGUE[name].scope == "corpus":
             jobs.append(Job(bot_id=min(by_bot), kind=Job.Kind.SCORES, payload=payload))
             continue
         for bot_id, ids in by_bot.items():
             for batch in batches(ids, BASELINE_BATCH if name in BASELINES else BATCH):
                 jobs.append(Job(bot_id=bot_id, kind=Job.Kind.SCORES, payload=payload | {"conversations": batch}))
+    for job in jobs:
+        if job.payload["metric"] in BASELINES:
+            job.due_at -= timedelta(days=1)  # they take no time, so they go ahead of any long run
     Job.objects.bulk_create(jobs)
 
 
-def _choose_scorer(campaign: Campaign, names: Collection[str], scorer: str, trusted: bool) -> None:
-    """It becomes the campaign's, so that chats which end later are scored by the same model."""
+def _check_scorer(campaign: Campaign, names: Collection[str], scorer: str, trusted: bool) -> None:
     takers = [name for name in names if CATALOGUE[name].takes_model]
     if not takers or ("flowscore" in takers and len(takers) > 1 and scorer != DEFAULT_SCORER):
         raise InputError("A scorer is for flowscore, or for fluency and followup. Score the others apart.")
-    if not trusted and scorer not in campaign.operator_scorers:
+    if scorer in (DEFAULT_SCORER, *campaign.operator_scorers):
+        return
+    if not trusted:
         reach.confined_model(scorer)
+        return
     with writing(campaign.pk):
         campaign.refresh_from_db()
-        scorers = campaign.stored_rules.get("scorers", {}) | dict.fromkeys(takers, scorer)
-        campaign.stored_rules["scorers"] = {name: model for name, model in scorers.items() if model != DEFAULT_SCORER}
-        campaign.operator_scorers = sorted({*campaign.operator_scorers, *([scorer] if trusted else [])})
-        campaign.save(update_fields=["stored_rules", "operator_scorers"])
+        campaign.operator_scorers.append(scorer)
+        campaign.save(update_fields=["operator_scorers"])
+
+
+def model_for(job: Job) -> str | None:
+    """Where a job's scorer model is on this machine, or None for the metric's default."""
+    campaign = reloaded(job.bot.campaign)
+    model = job.payload.get("scorer") or campaign.rules.scorers.get(job.payload["metric"], DEFAULT_SCORER)
+    if model == DEFAULT_SCORER:
+        return None
+    return model if model in campaign.operator_scorers else reach.confined_model(model)
+
+
+def begin_scoring(job: Job, scorer: str, version: str) -> Metric:
+    """A scorer becomes the campaign's only now that it has loaded, so that a bad one breaks nothing later."""
+    name = job.payload["metric"]
+    with writing(job.bot.campaign_id):
+        if not is_still_held(job):
+            raise ConflictError("A later run has taken its place.")
+        campaign = reloaded(job.bot.campaign)
+        if model := job.payload.get("scorer"):
+            scorers = campaign.stored_rules.get("scorers", {}) | {name: model}
+            campaign.stored_rules["scorers"] = {key: each for key, each in scorers.items() if each != DEFAULT_SCORER}
+            campaign.save(update_fields=["stored_rules"])
+        return metric_version(campaign, name, scorer, version, CATALOGUE[name].better)
 
 
 def metric_version(campaign: Campaign, name: str, scorer: str, version: str, better: str | None) -> Metric:

@@ -16,7 +16,6 @@ from webapp.models import Bot, Campaign, Conversation, Job, Turn
 from webapp.queries.bots import runnable_entry
 
 INSTANT_REPLIES_IN_A_JOB = 200
-NAMES_ITSELF: dict[str, Any] = {"names_itself": True, "extra": {"generation": {"names_itself": True}}}
 
 
 def order_replies(campaign: Campaign, bots: list[Bot], contexts: Rows) -> None:
@@ -53,15 +52,19 @@ def _add_conversations(bot: Bot, contexts: Rows, recorded: dict[str, str] | None
             conversation=row,
             position=len(record.messages),
             role="assistant",
-            text=recorded[row.name] if recorded else "",
-            status=Turn.Status.GENERATED if recorded else Turn.Status.PENDING,
             context_key=context_keys(record.messages)[-1],
-            **(NAMES_ITSELF if recorded and bot.is_named_in(recorded[row.name]) else {}),
+            **(_as_recorded(recorded[row.name], bot) if recorded else {"status": Turn.Status.PENDING}),
         )
         for row, record in zip(store(bot.campaign, conversations), conversations, strict=True)
     )
     if not recorded:
         _order(bot, [turn.pk for turn in turns])
+
+
+def _as_recorded(text: str, bot: Bot) -> dict[str, Any]:
+    named = bot.is_named_in(text)
+    extra = {"generation": {"recorded": True, "names_itself": named}}
+    return {"text": text, "status": Turn.Status.GENERATED, "names_itself": named, "extra": extra}
 
 
 def _order(bot: Bot, turn_ids: list[int]) -> None:

@@ -1,12 +1,14 @@
 """Writing conversation records as rows."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from django.db.models import OuterRef, Subquery
 
 from evaluation import records
 from webapp.keys import key_of
 from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
+from webapp.queries.records import SCORES_KEY, VERSIONS_KEY
 
 
 def context_keys(messages: Iterable[records.Message]) -> list[int]:
@@ -54,15 +56,20 @@ def store(campaign: Campaign, conversations: list[records.Conversation], importe
                     context_key=key,
                     cut_off=flags.get("cut_off") is True,
                     names_itself=flags.get("names_itself") is True,
-                    extra=message.extra or None,
+                    extra=_kept(message.extra) or None,
                 )
             )
     Turn.objects.bulk_create(turns)
     return rows
 
 
+def _kept(extra: dict[str, Any]) -> dict[str, Any]:
+    """An export's scores are not read back, or they would pass for this campaign's own."""
+    return {key: value for key, value in extra.items() if key not in (SCORES_KEY, VERSIONS_KEY)}
+
+
 def _row(record: records.Conversation, bot: Bot, imported: bool) -> Conversation:
-    extra = dict(record.extra)
+    extra = _kept(record.extra)
     ending = extra.pop("ending") if extra.get("ending") in Conversation.Ending.values else Conversation.Ending.NONE
     return Conversation(bot_id=bot.pk, name=str(record.id), ending=ending, imported=imported, extra=extra or None)
 

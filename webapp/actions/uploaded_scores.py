@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import BinaryIO
 
 from evaluation.formats.scores import ScoreRow, read_scores
+from evaluation.metric_means import RESERVED
 from evaluation.metrics import CATALOGUE
 from evaluation.records import InputError
 from webapp.actions.scoring import BASELINES, metric_version, order_scores
@@ -13,7 +14,7 @@ from webapp.actions.writing import batches, writing
 from webapp.models import Campaign, Conversation, Score, Turn
 from webapp.queries.scores import scorable
 
-OURS = {*CATALOGUE, "perplexity", "perplexity_per_token", "perplexity_per_word", "bits_per_byte"}
+OURS = {*CATALOGUE, *RESERVED}
 
 Place = tuple[int, int | None, int | None]  # a bot's id, a conversation's, and a turn's position
 
@@ -22,7 +23,7 @@ def upload_scores(campaign: Campaign, stream: BinaryIO, name: str, better: str) 
     """Each of the file's metrics replaces any earlier upload of that name. Returns how many scores each has."""
     version = hashlib.file_digest(stream, "sha256").hexdigest()[:16]  # type: ignore[call-overload]
     stream.seek(0)
-    rows = list(read_scores(stream, name))
+    rows = list(read_scores(stream, name, campaign.further_questions))
     figures: dict[str, dict[Place, float]] = defaultdict(dict)
     for row, place in zip(rows, _places(campaign, rows, name), strict=True):
         for metric, value in row.values.items():

@@ -95,9 +95,11 @@ def _advance(participant: Participant) -> State:
     campaign = participant.campaign
     protocol = chatting if campaign.is_interactive else dealing
     if chat := participant.running_chat:
-        holds.end_chat(participant, chat)
+        chatting.end_and_ask(participant, chat)
     participant.hold_until = None
-    if participant.labels and protocol.has_done_enough(participant):
+    if participant.held:
+        holds.extend(participant)
+    elif participant.labels and protocol.has_done_enough(participant):
         holds.let_go(participant, Participant.Ending.FINISHED)
     elif (obstacle := STATUS_OBSTACLES.get(campaign.status) or protocol.deal(participant)) is None:
         holds.extend(participant)

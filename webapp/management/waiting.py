@@ -13,11 +13,11 @@ from webapp.models import Campaign
 from webapp.queries.progress import job_counts
 
 
-def wait_for_jobs(campaign: Campaign, kinds: Collection[str], title: str) -> None:
+def wait_for_jobs(campaign: Campaign, kinds: Collection[str], title: str, metrics: Collection[str] = ()) -> None:
     """Runs a worker if there is none to wait for, and ends the process: with 1 if any job failed."""
     console = Console(stderr=True, markup=False, highlight=False)
     embedded.start_worker(bot__campaign=campaign, kind__in=kinds)
-    total, causes = job_counts(campaign, kinds)
+    total, causes = job_counts(campaign, kinds, metrics)
     if total and not settings.EMBEDDED:
         console.print("Waiting for `turnmark worker` to do this.")
     columns = TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
@@ -26,7 +26,7 @@ def wait_for_jobs(campaign: Campaign, kinds: Collection[str], title: str) -> Non
             bar, remaining = progress.add_task(title, total=total), total
             while remaining:
                 time.sleep(0.2)
-                remaining, causes = job_counts(campaign, kinds)
+                remaining, causes = job_counts(campaign, kinds, metrics)
                 progress.update(bar, completed=total - remaining)
     except KeyboardInterrupt:
         causes = ["Stopped. Run the command again to go on."]

@@ -1,6 +1,8 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
+
+TURNS_THEN_WHOLE = F("position").asc(nulls_last=True)  # the two databases differ on where nulls go
 
 
 class Item(models.Model):

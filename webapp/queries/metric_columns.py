@@ -10,7 +10,7 @@ from django.db.models.functions import Cast
 from evaluation import study
 from evaluation.metrics import CATALOGUE
 from webapp.models import Campaign, Metric
-from webapp.queries.scores import current_metrics
+from webapp.queries.scores import current_metrics, scorable
 
 
 def turn_ids(conversations: study.Ids, positions: study.Ids) -> study.Ids:
@@ -19,10 +19,12 @@ def turn_ids(conversations: study.Ids, positions: study.Ids) -> study.Ids:
 
 def metrics_of(campaign: Campaign, place: dict[int, int]) -> dict[str, study.Metric]:
     """`place` has each bot's position in the study."""
-    return {name: _columns(metric, place) for name, metric in current_metrics(campaign).items()}
+    metrics = current_metrics(campaign)
+    total = scorable(campaign).count() if metrics else 0
+    return {name: _columns(metric, place, total) for name, metric in metrics.items()}
 
 
-def _columns(metric: Metric, place: dict[int, int]) -> study.Metric:
+def _columns(metric: Metric, place: dict[int, int], total: int) -> study.Metric:
     stored = metric.scores.filter(value__isnull=False, bot__in=place)
     rows: list[Any] = list(stored.values_list("bot", "conversation", "value", Cast("turns", TextField())))
     of_bots = {place[bot]: value for bot, conversation, value, _ in rows if conversation is None}
@@ -40,4 +42,5 @@ def _columns(metric: Metric, place: dict[int, int]) -> study.Metric:
         study.Scores(bot[owner], conversation[owner], value, turn_ids(conversation[owner], position.astype(np.int64))),
         of_bots,
         is_baseline=metric.name in CATALOGUE and CATALOGUE[metric.name].is_baseline,
+        unscored=max(0, total - metric.scores.exclude(conversation=None).count()) if metric.name in CATALOGUE else 0,
     )

@@ -93,9 +93,13 @@ def _participants(campaign: Campaign) -> dict[str, int]:
     )
 
 
-def job_counts(campaign: Campaign, kinds: Collection[str]) -> tuple[int, list[str]]:
+def job_counts(
+    campaign: Campaign, kinds: Collection[str], metrics: Collection[str] | None = None
+) -> tuple[int, list[str]]:
     """How many jobs of these kinds are still to do, and the causes of those that were given up."""
     jobs = Job.objects.filter(bot__campaign=campaign, kind__in=kinds)
+    if metrics is not None:
+        jobs = jobs.filter(~Q(kind=Job.Kind.SCORES) | Q(payload__metric__in=list(metrics)))
     remaining = jobs.filter(status__in=UNFINISHED).count()
     causes = jobs.filter(status=Job.Status.FAILED).values_list("kind", "bot__name", "error").distinct()
     return remaining, sorted({error if kind == Job.Kind.SCORES else f"{name}: {error}" for kind, name, error in causes})

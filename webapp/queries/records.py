@@ -20,6 +20,7 @@ from webapp.queries.scores import current_metrics
 
 PAGE_SECONDS = 0.04
 LARGEST_PAGE = 2000
+SCORES_KEY, VERSIONS_KEY = "automatic_metrics", "automatic_metric_versions"
 
 # Labels have few distinct answers, so parsing each spelling once is most of an export's or report's speed.
 ANSWERS_AS_TEXT = Cast("answers", TextField())
@@ -52,7 +53,8 @@ def as_records(rows: QuerySet[Conversation], with_extra: bool = True) -> dict[in
 
 
 def add_scores(found: dict[int, records.Conversation], metrics: Collection[Metric]) -> None:
-    """Put the metrics' figures on the conversations and their turns, under "metrics"."""
+    """Put the metrics' figures on the conversations and their turns, and their versions on the conversations."""
+    versions = {metric.name: f"{metric.scorer}, {metric.version}" for metric in metrics}
     names = {metric.pk: metric.name for metric in metrics}
     scores = Score.objects.filter(conversation__in=list(found), metric__in=names, value__isnull=False)
     figures: dict[tuple[int, int | None], dict[str, float | None]] = defaultdict(dict)
@@ -64,7 +66,9 @@ def add_scores(found: dict[int, records.Conversation], metrics: Collection[Metri
     for (pk, position), values in figures.items():
         # A reply that came after the record was read has no place in it.
         for owner in [found[pk]] if position is None else found[pk].messages[position : position + 1]:
-            owner.extra["metrics"] = values
+            owner.extra[SCORES_KEY] = values
+        if position is None:
+            found[pk].extra[VERSIONS_KEY] = {name: versions[name] for name in values}
 
 
 def records_of(rows: Iterable[Conversation], metrics: Collection[Metric] = ()) -> list[records.Conversation]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from evaluation.metrics.interface import Dialogue
 from webapp.definition import replies_in
@@ -14,6 +14,7 @@ from webapp.models import Campaign, Conversation, Metric, Turn
 from webapp.models.conversations import SPOKEN
 
 PAGE = 500
+WAS_GENERATED = Q(extra__generation__has_any_keys=["seed", "recorded"])  # what an export keeps of a turn's status
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ def current_metrics(campaign: Campaign) -> dict[str, Metric]:
 def scorable(campaign: Campaign) -> QuerySet[Conversation]:
     """Conversations that have ended, and in which their bot has spoken."""
     turns = Turn.objects.filter(conversation=OuterRef("pk"), role="assistant")
-    is_recorded = Q(participant=None) & Exists(turns) & ~Exists(turns.exclude(status=Turn.Status.GIVEN))
-    found = Conversation.objects.filter(is_recorded | Exists(turns.filter(status=Turn.Status.GENERATED)))
+    is_recorded = Q(Exists(turns), ~Exists(turns.exclude(status=Turn.Status.GIVEN)), participant=None)
+    has_spoken = Q(~Q(ending=Conversation.Ending.FAILED) | Exists(turns.filter(WAS_GENERATED)))
+    found = Conversation.objects.filter((is_recorded & has_spoken) | Exists(turns.filter(status=Turn.Status.GENERATED)))
     return found.filter(bot__campaign=campaign).exclude(participant__isnull=False, ending=Conversation.Ending.NONE)
 
 
@@ -48,6 +50,10 @@ def _references(campaign: Campaign) -> dict[str, str]:
     return {name: message["content"] for name, message in last.items() if message["role"] == "assistant"}
 
 
+def has_references(campaign: Campaign) -> bool:
+    return scorable(campaign).filter(extra__has_key="reference").exists() or bool(_references(campaign))
+
+
 def all_dialogues(campaign: Campaign) -> list[Scorable]:
     ids, references = list(scorable(campaign).order_by("pk").values_list("pk", flat=True)), _references(campaign)
     return [each for start in range(0, len(ids), PAGE) for each in _dialogues(ids[start : start + PAGE], references)]
@@ -56,24 +62,29 @@ def all_dialogues(campaign: Campaign) -> list[Scorable]:
 def _dialogues(conversation_ids: list[int], references: dict[str, str]) -> list[Scorable]:
     turns = Turn.objects.filter(conversation__in=conversation_ids, status__in=SPOKEN).exclude(role="system")
     spoken = defaultdict(list)
-    fields = ("conversation", "position", "role", "text", "status", "item")
+    fields = ("conversation", "position", "role", "text", "status", "item", "was_generated")
+    turns = turns.annotate(was_generated=ExpressionWrapper(WAS_GENERATED, BooleanField()))
     for turn in turns.order_by("conversation", "position").values_list(*fields, named=True):
         spoken[turn.conversation].append(turn)
     found = []
     rows = Conversation.objects.filter(pk__in=conversation_ids).order_by("pk")
-    for pk, bot_id, name, extra in rows.values_list("pk", "bot", "name", "extra"):
+    for pk, bot_id, name, ending, extra in rows.values_list("pk", "bot", "name", "ending", "extra"):
         messages = [{"role": turn.role, "content": turn.text} for turn in spoken[pk]]
-        if own := _own_turns(spoken[pk], messages):
+        if own := _own_turns(spoken[pk], messages, failed=ending == Conversation.Ending.FAILED):
             reference = (extra or {}).get("reference", references.get(name))
             dialogue = Dialogue(messages, own, str(bot_id), reference if isinstance(reference, str) else None)
             found.append(Scorable(pk, bot_id, dialogue, [spoken[pk][at].position for at in own]))
     return found
 
 
-def _own_turns(turns: list[Any], messages: list[dict[str, str]]) -> list[int]:
-    """A context's assistant turns are not the bot's, so where some turns are generated or labelled, only those are."""
-    marked = [at for at, turn in enumerate(turns) if turn.status == Turn.Status.GENERATED or turn.item]
-    return marked or replies_in(messages) or [at for at, turn in enumerate(turns) if turn.role == "assistant"]
+def _own_turns(turns: list[Any], messages: list[dict[str, str]], failed: bool) -> list[int]:
+    """The assistant's turns in a static context are not the bot's."""
+    generated = [at for at, turn in enumerate(turns) if turn.status == Turn.Status.GENERATED or turn.was_generated]
+    if generated or failed:
+        return generated
+    if [at for at, turn in enumerate(turns) if turn.item] == [len(turns) - 1]:
+        return [len(turns) - 1]
+    return replies_in(messages) or [at for at, turn in enumerate(turns) if turn.role == "assistant"]
 
 
 def not_yet_scored(conversation_ids: list[int], metric: Metric) -> list[Scorable]:

@@ -12,13 +12,12 @@ from bots import scorers
 from evaluation.metrics import CATALOGUE, corpus_version, score_corpus
 from evaluation.records import InputError
 from evaluation.study import MeasuredPerplexity
-from webapp import pool, reach
+from webapp import pool
 from webapp.actions import outcomes, scoring
 from webapp.actions.writing import batches
 from webapp.keys import key_of
 from webapp.models import Job
 from webapp.queries.bots import confined_entry, prompts_for, reference_for, runnable_entry
-from webapp.queries.campaigns import reloaded
 from webapp.queries.scores import all_dialogues, not_yet_scored
 from webapp.tasks.processor import in_turn
 
@@ -88,24 +87,18 @@ def _perplexity(job: Job, entry: dict[str, Any]) -> MeasuredPerplexity:
 
 
 def _scores(job: Job) -> scoring.Measured:
-    campaign, name = job.bot.campaign, job.payload["metric"]
-    better = CATALOGUE[name].better
+    name = job.payload["metric"]
     if CATALOGUE[name].scope == "corpus":
-        dialogues = pool.for_task(all_dialogues, campaign)
+        dialogues = pool.for_task(all_dialogues, job.bot.campaign)
         result = score_corpus(name, [each.dialogue for each in dialogues])
-        metric = pool.for_task(scoring.metric_version, campaign, name, *corpus_version(name), better)
+        metric = pool.for_task(scoring.begin_scoring, job, *corpus_version(name))
         return scoring.Measured(metric, dialogues, result.dialogues, result.bots)
     with in_turn(job):
-        campaign = pool.for_task(reloaded, campaign)  # its scorer may have been changed during the wait
-        model = campaign.rules.scorers.get(name)
-        scorer = scorers.load(
-            name, reach.confined_model(model) if model and model not in campaign.operator_scorers else model
-        )
-        metric = pool.for_task(scoring.metric_version, campaign, name, scorer.name, scorer.version, better)
+        scorer = scorers.load(name, pool.for_task(scoring.model_for, job))
+        metric = pool.for_task(scoring.begin_scoring, job, scorer.name, scorer.version)
         dialogues = pool.for_task(not_yet_scored, job.payload["conversations"], metric)
-        return scoring.Measured(
-            metric, dialogues, scorer.score([each.dialogue for each in dialogues]) if dialogues else []
-        )
+        scores = scorer.score([each.dialogue for each in dialogues]) if dialogues else []
+    return scoring.Measured(metric, dialogues, scores)
 
 
 WORK: dict[str, Callable[[Job, dict[str, Any]], Any]] = {

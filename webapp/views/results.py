@@ -9,7 +9,7 @@ from webapp import reporting
 from webapp.models import Campaign, Conversation, Job
 from webapp.queries.browsing import Filters, Paging, conversations_matching, page_of
 from webapp.queries.progress import job_counts
-from webapp.queries.records import records_of
+from webapp.queries.records import SCORES_KEY, records_of
 from webapp.queries.scores import current_metrics
 from webapp.queries.study import study_of
 from webapp.views.flow_plot import flow_plot
@@ -78,7 +78,7 @@ def conversation(request: HttpRequest, campaign: Campaign, conversation: int) ->
         "row": row,
         "turns": _turns(record),
         "ratings": record.ratings,
-        "metrics": record.extra.get("metrics"),
+        "metrics": record.extra.get(SCORES_KEY),
         "flow": flow and flow_plot(flow.detail or {}, roles),
     }
 

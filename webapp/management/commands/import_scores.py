@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from webapp.actions.scoring import BASELINES
 from webapp.actions.uploaded_scores import upload_scores
 from webapp.documents import open_file
 from webapp.management.base import TurnmarkCommand, campaign_called
@@ -23,4 +24,4 @@ class Command(TurnmarkCommand):
         with open_file(file) as stream:
             for metric, count in upload_scores(campaign, stream, file.name, better).items():
                 self.stdout.write(f"{metric}: {count:,} scores; {better} is better.")
-        wait_for_jobs(campaign, [Job.Kind.SCORES], "Baselines")
+        wait_for_jobs(campaign, [Job.Kind.SCORES], "Baselines", BASELINES)

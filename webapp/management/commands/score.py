@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 from evaluation.metrics import CATALOGUE
 from evaluation.records import InputError
 from webapp.actions.outcomes import retry_failed
-from webapp.actions.scoring import DEFAULT_SCORER, order_scores
+from webapp.actions.scoring import BASELINES, DEFAULT_SCORER, order_scores
 from webapp.definition import located
 from webapp.management.base import TurnmarkCommand, campaign_called
 from webapp.management.waiting import wait_for_jobs
@@ -35,4 +35,4 @@ class Command(TurnmarkCommand):
                 scorer = located(str(scorer), Path.cwd())
             order_scores(campaign, names, scorer, trusted=True)
             kinds.append(Job.Kind.SCORES)
-        wait_for_jobs(campaign, kinds, "Scoring")
+        wait_for_jobs(campaign, kinds, "Scoring", [*names, *BASELINES])
