@@ -19,10 +19,10 @@ from scipy import stats
 import bots.scorers
 from benchmarks.flowscore_data import dialogue, for_selection, read, scored, spread
 from benchmarks.table import markdown
+from evaluation.metrics import CATALOGUE
 from evaluation.metrics.interface import Dialogue, Scorer
 from evaluation.records import Conversation
 
-HIGHER_IS_BETTER = {"flowscore": False, "followup": True, "fluency": False}
 # Recomputed from the scores that Li et al. 2021 published for their 774M-parameter model.
 AUTHORS = {
     ("chats", "Pearson"): -0.146,
@@ -118,7 +118,9 @@ def with_interval(clusters: list[np.ndarray], correlation: Callable) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA_FOLDER")
-    parser.add_argument("--metric", choices=HIGHER_IS_BETTER, default="flowscore")
+    parser.add_argument(
+        "--metric", choices=[name for name, info in CATALOGUE.items() if info.takes_model], default="flowscore"
+    )
     parser.add_argument("--model", help="in place of the metric's default")
     parser.add_argument("--only", choices=["swap", "dbdc3", "dstc9"], action="append")
     parser.add_argument("--chats", type=int, help="use at most this many chats of each set")
@@ -126,7 +128,7 @@ def main() -> None:
     options = parser.parse_args()
     parts = options.only or ["swap", "dbdc3", "dstc9"]
     scorer = bots.scorers.load(options.metric, options.model)
-    higher_is_better = HIGHER_IS_BETTER[options.metric]
+    higher_is_better = CATALOGUE[options.metric].better == "higher"
 
     rows: list[Row] = []
     if "swap" in parts:

@@ -19,7 +19,7 @@ from benchmarks.flowscore_data import BATCH, dialogue, read, scored, spread
 from benchmarks.table import figure, markdown
 from bots.scorers import flowscore
 from bots.scorers.flowscore.default import DefaultFlow
-from bots.scorers.flowscore.encoder import PIECE
+from bots.scorers.flowscore.encoder import MIDDLE_LAYER, PIECE
 from bots.scorers.flowscore.formula import closeness, flow_score
 from evaluation.metrics.interface import Dialogue
 
@@ -31,8 +31,11 @@ def plain(flow: DefaultFlow, given: Dialogue) -> float:
     tokens = flow.encoder.tokens([message["content"] for message in given.messages])
     rows = [[tokenizer.cls_token_id, *ids[:PIECE], tokenizer.sep_token_id] for ids in tokens]
     batch = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(network.device)
-    sums = (network(**batch).last_hidden_state * batch.attention_mask[..., None]).sum(1).cpu()
-    actual, predicted = flow.module(torch.nn.functional.normalize(sums) * torch.tensor([[bool(x)] for x in tokens]))
+    layers, mask = network(**batch, output_hidden_states=True).hidden_states, batch.attention_mask[..., None]
+    top, middle = layers[-1] * mask, layers[MIDDLE_LAYER] * mask
+    last = torch.stack([states[len(row) - 2] for states, row in zip(middle, rows, strict=True)])
+    views = torch.nn.functional.normalize(torch.stack([top.sum(1), middle.sum(1), middle[:, 1], last], 1), dim=-1)
+    actual, predicted = flow.module(views.cpu() * torch.tensor([bool(ids) for ids in tokens])[:, None, None])
     return float(flow_score(closeness(actual, predicted)[given.turns]))
 
 

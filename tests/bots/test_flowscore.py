@@ -12,9 +12,11 @@ import torch
 from benchmarks.flowscore_speed import plain
 from bots.engine.sources import locate
 from bots.interface import BotError
+from bots.models.dialoflow import load_flow
 from bots.scorers import flowscore
 from bots.scorers.flowscore import default, encoder, fit
 from evaluation.metrics.interface import Dialogue
+from tests.bots import tiny_flow
 from tests.bots.tiny import assistant, user
 
 CHATS = [
@@ -95,6 +97,18 @@ def test_short_empty_and_odd_chats_get_finite_scores_and_a_plot(given):
     assert len(result.detail["path"]) - 1 == len(result.detail["predicted"]) == len(given.messages)
 
 
+def test_echoing_the_user_or_oneself_scores_worse_than_a_real_reply():
+    for chat in CHATS:
+        for repeated in chat[:3]:
+            assert score([*chat[:3], repeated]).turns[1] == pytest.approx(2 ** -math.log(0.5), abs=1e-4)
+        assert score(chat).turns[1] < 2 ** -math.log(0.5)
+
+
+def test_a_turn_late_in_a_long_chat_is_judged_as_in_a_short_one():
+    ending = (CHATS[1] + CHATS[2]) * 3 + CHATS[0]
+    assert score(CHATS[3] * 20 + ending).turns[-2:] == pytest.approx(score(ending).turns[-2:], abs=1e-5)
+
+
 def test_an_empty_reply_has_no_influence():
     result = score(["Have you got any pets?", ""])
     assert result.value == pytest.approx(2 ** -math.log(0.5))
@@ -151,6 +165,19 @@ def test_the_version_follows_the_weights_and_the_encoder(tmp_path, monkeypatch):
     assert flowscore.load().version.endswith(same)
     assert default.DefaultFlow(source, tmp_path / "changed").version != same
     assert default.DefaultFlow(replace(source, revision="other")).version != same
+
+
+def test_a_trained_dialoflow_is_scored_by_the_same_formula(tmp_path):
+    folder, _ = tiny_flow.saved(tmp_path)
+    given = dialogue(["Tea?", "Yes", "Milk?", ""])
+    scorer = flowscore.load(folder)
+    (result,) = scorer.score([given])
+    ((actual, predicted),) = load_flow(folder).influences([given.messages])
+    lengths = torch.stack([actual.norm(dim=-1), predicted.norm(dim=-1)])
+    p = (torch.cosine_similarity(actual, predicted) * lengths.amin(0) / lengths.amax(0) + 1) / 2
+    assert result.value == pytest.approx(2 ** -float(p[given.turns].log().mean()), abs=1e-5)
+    assert len(result.detail["path"]) == 5
+    assert scorer.version != flowscore.load().version
 
 
 def test_a_folder_without_a_model_is_a_bot_error(tmp_path):

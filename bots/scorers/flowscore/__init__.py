@@ -1,8 +1,8 @@
 """FlowScore (Li et al. 2021): how closely each reply moves a dialogue as was predicted. Lower is better."""
 
 from bots.engine import weights
-from bots.engine.failures import explained
 from bots.engine.sources import Source
+from bots.models.dialoflow import load_flow
 from bots.scorers.flowscore import encoder
 from bots.scorers.flowscore.default import DefaultFlow
 from bots.scorers.flowscore.scorer import FlowScorer
@@ -13,10 +13,7 @@ def load(model: str | None = None) -> Scorer:
     """The scorer that ships in the package, or one that uses a trained DialoFlow."""
     if model is None:
         return weights.shared(_default, encoder.NAME, encoder.REVISION)
-    with explained(f"The model {model} could not be loaded"):
-        from bots.models.dialoflow import load_flow
-
-        return FlowScorer(load_flow(model))
+    return FlowScorer(load_flow(model))
 
 
 def _default(source: Source) -> FlowScorer:

@@ -31,7 +31,7 @@ class DefaultFlow:
 
 
 def embedded(encoder: Encoder, chats: Sequence[Chat]) -> Iterator[Tensor]:
-    """[messages, width] for each chat. Chats are encoded together, so that messages of one length share a pass."""
+    """[messages, views, width] for each chat. Chats are encoded together, so that like lengths share a pass."""
     for group in _groups(chats):
         vectors = encoder.embed([message["content"] for chat in group for message in chat])
         yield from vectors.split([len(chat) for chat in group])

@@ -1,10 +1,13 @@
-"""The frozen public encoder: one vector for each message."""
+"""The frozen public encoder, which gives four views of each message.
+
+The first is its sentence embedding, which holds the topic. The others come from its middle layer, which still holds
+the form (a question, a yes, a thank-you): the mean of the tokens' states, the first token's and the last token's.
+"""
 
 import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,6 +19,8 @@ from evaluation.records import storable
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+VIEWS = 4
+MIDDLE_LAYER = 3
 PIECE = 126  # with its two markers, the length that the encoder was trained on
 TOKENS_A_PASS = 1024
 FINAL_MARKS = ".!?…。 "
@@ -25,19 +30,20 @@ Tokens = tuple[int, ...]
 
 class Encoder:
     def __init__(self, source: Source) -> None:
-        self.network, self.tokenizer = weights.read(source, lambda config: _InFloat32)
+        # Float32 on a GPU too: in half precision a score would depend on its batch, and on the machine.
+        self.network, self.tokenizer = weights.read(source, lambda config: AutoModel, torch.float32)
         self.width: int = self.network.config.hidden_size
         self._running = threading.Lock()
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
-        """[texts, width]: the mean of each text's token states at unit length, or zeros for an empty text."""
+        """[texts, views, width], each view at unit length, or zeros for an empty text."""
         with self._running:
             readers: dict[Tokens, list[int]] = defaultdict(list)  # each distinct piece, and the texts that hold it
             for row, tokens in enumerate(self.tokens(texts)):
                 for piece in _pieces(tokens):
                     readers[piece].append(row)
-            sums = torch.zeros(len(texts), self.width)
+            sums = torch.zeros(len(texts), VIEWS, self.width)
             for batch in _batches(sorted(readers, key=len)):
                 for piece, total in zip(batch, self._summed(batch), strict=True):
                     for row in readers[piece]:
@@ -50,21 +56,16 @@ class Encoder:
         return self.tokenizer([_plain(text) for text in texts], **options)["input_ids"] if texts else []
 
     def _summed(self, batch: list[Tokens]) -> Tensor:
-        """[pieces, width]. The last piece is the longest."""
+        """[pieces, views, width], weighted by length so that the pieces of a text add up. The last is the longest."""
         start, end, pad = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id, self.tokenizer.pad_token_id
         rows = [[start, *piece, end] + [pad] * (len(batch[-1]) - len(piece)) for piece in batch]
         ids = torch.tensor(rows, device=self.network.device)  # [pieces, tokens]
         real = ids != pad
-        states = self.network(input_ids=ids, attention_mask=real).last_hidden_state  # [pieces, tokens, width]
-        return (states * real[..., None]).sum(1).cpu()
-
-
-class _InFloat32:
-    """On a GPU too: in half precision a score would depend on its batch, and on the machine."""
-
-    @staticmethod
-    def from_pretrained(name: str, **options: Any) -> Any:
-        return AutoModel.from_pretrained(name, **options | {"dtype": torch.float32})
+        layers = self.network(input_ids=ids, attention_mask=real, output_hidden_states=True).hidden_states
+        top, middle = (layers[at] * real[..., None] for at in (-1, MIDDLE_LAYER))  # [pieces, tokens, width]
+        lengths = real.sum(1)
+        first, last = middle[:, 1], middle[range(len(batch)), lengths - 2]  # inside the two markers
+        return torch.stack([top.sum(1), middle.sum(1), first * lengths[:, None], last * lengths[:, None]], 1).cpu()
 
 
 def _plain(text: str) -> str:

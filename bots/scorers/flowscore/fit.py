@@ -23,7 +23,7 @@ from bots.scorers.flowscore.training import trained
 from evaluation.formats import read_conversations
 from evaluation.records import Chat, InputError
 
-CHATS = 600
+CHATS = 8000
 
 
 def read_chats(data: Path, most: int) -> list[Chat]:
@@ -43,7 +43,9 @@ def read_chats(data: Path, most: int) -> list[Chat]:
 def fit(chats: list[Chat], out: Path) -> None:
     vectors = embedded(weights.shared(encoder.Encoder, encoder.NAME, encoder.REVISION), chats)
     module = trained(list(track(vectors, "Encoding", total=len(chats))))
-    out.write_bytes(safetensors.torch.save({name: value.half() for name, value in module.state_dict().items()}))
+    out.write_bytes(
+        safetensors.torch.save({name: value.half().contiguous() for name, value in module.state_dict().items()})
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

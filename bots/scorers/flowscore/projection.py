@@ -14,7 +14,7 @@ def flattened(actual: Tensor, predicted: Tensor) -> dict[str, list[list[float]]]
     flat = points @ _axes(points - points.mean(0))  # [2 * messages + 1, 2]
     # An axis has no sign of its own. Fix one, so that a dialogue is always drawn the same way round.
     flat *= flat.gather(0, flat.abs().argmax(0, keepdim=True)).sign()
-    rounded = flat.round(decimals=DIGITS).tolist()
+    rounded = (flat.round(decimals=DIGITS) + 0).tolist()  # adding turns -0.0 into 0.0
     return {"path": rounded[: len(path)], "predicted": rounded[len(path) :]}
 
 

@@ -13,7 +13,7 @@ from bots.scorers.flowscore.projection import flattened
 from evaluation.metrics.interface import Dialogue, Scored
 from evaluation.records import Chat
 
-METHOD = 1  # raise it with any change to this package's code that could move a score
+METHOD = 2  # raise it with any change to this package's code that could move a score
 
 
 class Flow(Protocol):
