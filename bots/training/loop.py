@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bots.engine.failures import explained
-from bots.training import data
+from bots.training import data, memory
 from bots.training.display import Display, listed
 from bots.training.folder import Folder
 from bots.training.learner import Learner
@@ -16,6 +16,7 @@ from bots.training.stopping import stop_request
 
 VALID_SECONDS, VALID_SHARE = 60, 0.03  # the most that one validation takes by default, and its share of a time limit
 SAVED_PARAMETERS_A_SECOND = 15e6  # a guess, until a save has been timed
+STEPS_A_RELEASE = 4
 
 
 class Loop:
@@ -44,6 +45,8 @@ class Loop:
                     self._save()
                     saved_at = began = time.monotonic()
                 loss = self.learner.step(next(batches), settings.learning_rate * rate_share(history.steps, progress))
+                if history.steps % STEPS_A_RELEASE == 0:
+                    memory.release()
                 recent = 0.9 * recent + 0.1 * loss if recent else loss
                 self.display.show(f"Step {history.steps:,}, loss {recent:.3f}", progress)
                 schedule.reserve = history.valid_seconds + self._save_seconds + (time.monotonic() - began)

@@ -1,10 +1,10 @@
-import os
 import time
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from bots.training import memory
 from bots.training.settings import RECIPES, Limits, Settings
 from webapp.management.base import TurnmarkCommand
 
@@ -25,8 +25,7 @@ class Command(TurnmarkCommand):
 
     def handle(self, *, kind: str, data: Path, valid: Path | None, output: Path, **options: Any) -> None:
         started = time.monotonic()
-        # Each step maps its large tensors afresh, and with small pages the faults take as long as the arithmetic.
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+        memory.configure()
         given = {name: options[name] for name in OPTIONS if options[name] is not None}
         try:
             from bots.training.display import listed

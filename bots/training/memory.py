@@ -1,0 +1,20 @@
+"""Keeping a CPU's memory flat over a run in which no two batches have the same shape."""
+
+import ctypes
+import os
+import sys
+
+
+def configure() -> None:
+    """Call this before torch is imported."""
+    # Each step maps its large tensors afresh, and with small pages the faults take as long as the arithmetic.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # oneDNN and torch's wrapper of it each keep a bfloat16 kernel for the last 1,024 shapes, which takes gigabytes.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
+
+
+def release() -> None:
+    """Hand back the gaps in glibc's heap."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
