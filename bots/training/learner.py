@@ -121,5 +121,5 @@ def _fastest(device: str) -> str:
     if device == "cuda":
         return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     # Without these instructions bfloat16 is emulated, and far slower than float32.
-    features = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of torch lack it
+    features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of torch lack it
     return "bfloat16" if features.get("avx512_bf16") or features.get("amx_bf16") else "float32"
