@@ -19,8 +19,8 @@ def trained(chats: list[Tensor]) -> FlowModule:
     """Each chat is [messages, views, width]."""
     module = FlowModule(chats[0].shape[-1])
     count = sum(map(len, chats))
-    module.mean.copy_(sum(chat.double().sum(0) for chat in chats) / count)
-    module.spread.copy_(sum((chat.double() - module.mean).square().sum(0) for chat in chats) / count)
+    module.mean.copy_(torch.stack([chat.double().sum(0) for chat in chats]).sum(0) / count)
+    module.spread.copy_(torch.stack([(chat.double() - module.mean).square().sum(0) for chat in chats]).sum(0) / count)
     module.spread.sqrt_().clamp_(min=LEAST_SPREAD)
 
     size = len(module.actual)
@@ -28,7 +28,9 @@ def trained(chats: list[Tensor]) -> FlowModule:
     ridge = torch.full((len(covariance),), OLDER_RIDGE)
     ridge[: 2 * size] = RIDGE  # the message and the last one
     covariance += ridge.diag()
-    module.actual, module.predicted = _canonical(covariance, size)
+    actual, predicted = _canonical(covariance, size)
+    module.actual.copy_(actual)
+    module.predicted.copy_(predicted)
     return module
 
 
