@@ -4,6 +4,7 @@ import math
 import pytest
 from scipy import stats
 
+from tests.bots.tiny_flow import saved
 from tests.running_site import Campaign, eventually, new_slug, recorded
 
 GENERIC = {"name": "generic", "kind": "generic"}
@@ -196,3 +197,20 @@ def test_a_metric_can_be_added_to_an_export_as_a_column(site):
     header, *rows = campaign.request("GET", "export/").text.splitlines()
     table = "\n".join([f"{header},mine", *(f"{row},{number}" for number, row in enumerate(rows))])
     assert upload(campaign, table) == {"scores": {"mine": 8}}
+
+
+def test_a_dialoflow_folder_serves_a_campaign_as_its_bot_and_its_scorer(site, tmp_path):
+    (model, _), slug = saved(tmp_path), new_slug()
+    bot = {"name": "flow", "kind": "dialoflow", "model": model, "samples": 2, "max_tokens": 4}
+    fields = {"slug": slug, "bots": [bot], "contexts": recorded(2), "metrics": ["flowscore"]}
+    assert "should be a hub name" in site.api.post("campaigns/", json=fields).text
+    site.write("flow.json", fields | {"scorers": {"flowscore": model}, "reference": recorded(2)})
+    site.run("create", "flow.json", "--owner", "ada")
+    campaign = Campaign(site, slug)
+    campaign.wait_for_replies(200)
+    own = scored(campaign)["metrics"]["flowscore"]
+    assert eventually(lambda: campaign.get("report/")["bots"][0]["metrics"]["perplexity"])["value"] > 1
+    campaign.post("score/", metrics=["flowscore"], scorer="default")
+    default = scored(campaign)["metrics"]["flowscore"]
+    assert (own["conversations"], default["conversations"], campaign.get()["scorers"]) == (2, 2, {})
+    assert own["version"] != default["version"]
