@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from bots.generic import GenericBot
+from bots.importing import imported
 from bots.interface import Bot
 from bots.recorded import RecordedBot
 from bots.specs import BotSpec, GenericSpec, LocalSpec, OpenAISpec, RecordedSpec, parse
@@ -25,9 +26,7 @@ def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
 
             return OpenAIBot(spec)
         case LocalSpec():
-            from bots.local import LocalBot
-
-            return LocalBot(spec)
+            return imported("bots.local").LocalBot(spec)
 
 
 def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[Chat]) -> "MeasuredPerplexity":
@@ -37,6 +36,4 @@ def measure_perplexity(entry: Mapping[str, Any] | BotSpec, conversations: list[C
         raise InputError(
             f"Perplexity can be measured only for transformers bots and trained models, and this one is {spec.kind}."
         )
-    from bots.scorers.perplexity import measure
-
-    return measure(spec, conversations)
+    return imported("bots.scorers.perplexity").measure(spec, conversations)

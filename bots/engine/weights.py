@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from bots.engine.failures import explained
 from bots.engine.sources import WEIGHTS, Source, locate
+from bots.importing import transformers_lock
 from bots.interface import BotError
 
 T = TypeVar("T")
@@ -18,7 +19,6 @@ DEFAULT_WINDOW = 2048  # for models that state no limit
 
 _made: dict[Hashable, Any] = {}
 _making: dict[Hashable, threading.Lock] = {}
-_building = threading.Lock()  # from_pretrained patches torch and transformers for the whole process while it runs
 
 
 def shared(kind: Callable[[Source], T], name: str, revision: str | None = None) -> T:
@@ -41,7 +41,7 @@ def read(source: Source, auto_class: Callable[[Any], Any], dtype: torch.dtype | 
     cuda = torch.cuda.is_available()
     if dtype is None:
         dtype = torch.bfloat16 if cuda and torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
-    with _building:
+    with transformers_lock:
         config = AutoConfig.from_pretrained(source.name, **options)
         tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
         network, report = auto_class(config).from_pretrained(
@@ -57,7 +57,7 @@ def read(source: Source, auto_class: Callable[[Any], Any], dtype: torch.dtype | 
 
 def rebuild(source: Source, config: Any, build: Callable[[], Network]) -> tuple[Network, Any]:
     """As `read`, for an architecture of Turnmark's own, which `build` makes. `config` picks the tokenizer."""
-    with _building:
+    with transformers_lock:
         tokenizer = AutoTokenizer.from_pretrained(source.name, config=config, **_options(source))
         network = build()
     _check_tokenizer(source, tokenizer)

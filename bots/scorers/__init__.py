@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from bots.importing import imported
 from bots.interface import BotError
 from evaluation.metrics import CATALOGUE
 from evaluation.metrics.interface import Scorer
@@ -15,5 +16,5 @@ def load(metric: str, model: str | None = None) -> Scorer:
     info = CATALOGUE[metric]
     if model and not info.takes_model:
         raise BotError(f"The metric {metric} takes no model.")
-    module = import_module(f"{__name__}.{info.module}")
-    return module.load(model or None) if info.takes_model else module.load()
+    name = f"{__name__}.{info.module}"
+    return imported(name).load(model or None) if info.takes_model else import_module(name).load()

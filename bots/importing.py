@@ -1,0 +1,15 @@
+"""Importing the modules that bring in transformers, which two threads can't safely do at once."""
+
+import threading
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+# Also held while a model is built: that imports more, and patches torch and transformers for the whole process.
+transformers_lock = threading.RLock()
+
+
+@cache
+def imported(name: str) -> Any:
+    with transformers_lock:
+        return import_module(name)
