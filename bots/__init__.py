@@ -2,5 +2,6 @@
 
 from bots.interface import Bot, BotError, Candidate, Reply
 from bots.loading import load, measure_perplexity
+from bots.processor import background
 
-__all__ = ["Bot", "BotError", "Candidate", "Reply", "load", "measure_perplexity"]
+__all__ = ["Bot", "BotError", "Candidate", "Reply", "background", "load", "measure_perplexity"]

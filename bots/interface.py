@@ -11,9 +11,10 @@ class Candidate:
     text: str
     tokens: list[int] = field(default_factory=list)  # with the end token if reached; empty if a server keeps them
     score: float | None = None  # the tokens' mean log-probability; None if a server gives none
-    finished: bool = True  # False if the token limit stopped it
+    finished: bool = True  # False if the token limit stopped it, or if it was stopped early
     dropped: Literal["repetition", "safety"] | None = None  # the filter that flagged it
     thinking: str | None = None
+    stopped_early: bool = False  # because it could no longer win
 
 
 @dataclass(slots=True)
@@ -26,6 +27,7 @@ class Reply:
     thinking: str | None = None
     precision: str | None = None  # such as "float32"; None where it is unknown
     dropped_turns: int = 0  # the oldest messages, left out to fit the model
+    path: Literal["fast", "plain"] | None = None  # through the engine, for a local model
 
 
 class BotError(Exception):

@@ -1,24 +1,25 @@
 """A bot whose model runs in this process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 
-import torch
-
-from bots.engine import weights
-from bots.engine.decoding import Draft, beam_search, sample
+from bots import processor
+from bots.engine import residents, scheduler, weights
+from bots.engine.decoding import Draft, Race, beam_search, sample
 from bots.engine.failures import explained
 from bots.engine.fitting import fit
 from bots.engine.layouts import Layout
 from bots.engine.model import LanguageModel, ReplyModel
+from bots.engine.preparing import Prepared
 from bots.engine.ranking import choose
 from bots.engine.repetition import flag_repetition
-from bots.engine.rows import Deadline, Rows
+from bots.engine.rows import PlainRows, Rows
 from bots.engine.safety import SafetyFilter
 from bots.engine.sources import Source
 from bots.engine.thinking import split_thinking
+from bots.engine.tree import TreeRows
 from bots.interface import Candidate, Reply
 from bots.models.dialoflow.replying import DialoFlowModel
-from bots.specs import LocalSpec
+from bots.specs import LocalSpec, TransformersSpec
 from bots.turns import prepared
 from evaluation.records import Chat
 
@@ -26,7 +27,9 @@ MODELS: dict[str, Callable[[Source], ReplyModel]] = {"transformers": LanguageMod
 
 
 def model_of(spec: LocalSpec) -> ReplyModel:
-    return weights.shared(MODELS[spec.kind], spec.model, spec.revision)
+    asked = spec.precision if isinstance(spec, TransformersSpec) else "float32"
+    precision = weights.usual_precision() if asked == "auto" else asked
+    return residents.shared(Prepared(MODELS[spec.kind]), spec.model, spec.revision, precision)
 
 
 class LocalBot:
@@ -37,28 +40,49 @@ class LocalBot:
         spec = self.spec
         model = model_of(spec)
         safety = SafetyFilter(spec.safety) if spec.safety else None
-        deadline = Deadline(spec.timeout)
-        with explained(f"The model {spec.model} failed"), torch.inference_mode():
+        with explained(f"The model {spec.model} failed"):
             chat = prepared(messages, spec.system)
             prompt, dropped_turns = fit(chat, model.layout.prompt, model.room_for_prompt(spec.max_tokens))
-            drafts = self._decode(Rows(model, prompt, deadline), seed)
-            candidates = [_candidate(draft, model.layout) for draft in drafts]
-            if spec.repetition_filter:
-                flag_repetition(candidates, chat)
-            if safety:
-                safety.flag(candidates, deadline)
-        reply = choose(candidates, seed)
+
+            def judge(drafts: list[Draft]) -> list[Candidate]:
+                candidates = [_candidate(draft, model.layout) for draft in drafts]
+                if spec.repetition_filter:
+                    flag_repetition(candidates, chat)
+                if safety:
+                    safety.flag(candidates)
+                return candidates
+
+            reply = scheduler.run(model, self._write(model, prompt, seed, judge, processor.is_live()), spec.timeout)
         reply.revision, reply.precision, reply.dropped_turns = model.revision, model.precision, dropped_turns
         return reply
 
-    def _decode(self, rows: Rows, seed: int) -> list[Draft]:
+    def _write(
+        self,
+        model: ReplyModel,
+        prompt: list[int],
+        seed: int,
+        judge: Callable[[list[Draft]], list[Candidate]],
+        live: bool,
+    ) -> Generator[Rows, None, Reply]:
+        """Runs in the engine's thread."""
         spec = self.spec
+        is_fast = model.fast_path and spec.max_tokens + len(prompt) <= model.fast_path.reach
+        rows = TreeRows(model, prompt) if is_fast else PlainRows(model, prompt)
         limit = min(spec.max_tokens, rows.room)
+        yield from rows.read_prompt()
         if spec.decoding == "sample":
-            return sample(rows, limit, spec.samples, spec.temperature, spec.top_k, seed)
-        return beam_search(rows, limit, spec.beams if spec.decoding == "beam" else 1)
+            race = Race(limit, passes=lambda draft: spec.stop_early and not judge([draft])[0].dropped)
+            drafts = yield from sample(rows, spec, seed, race)
+        else:
+            drafts = yield from beam_search(rows, limit, spec.beams if spec.decoding == "beam" else 1)
+        reply = choose(judge(drafts), seed)
+        reply.path = "fast" if is_fast else "plain"
+        rows.remember(reply.candidates[0].tokens, live)
+        return reply
 
 
 def _candidate(draft: Draft, layout: Layout) -> Candidate:
     text, thinking = split_thinking(layout.output(draft.tokens), layout.opens_thinking)
-    return Candidate(text, draft.tokens, draft.total / len(draft.tokens), draft.finished, thinking=thinking)
+    return Candidate(
+        text, draft.tokens, draft.score, draft.finished, thinking=thinking, stopped_early=draft.stopped_early
+    )

@@ -57,18 +57,22 @@ class LocalSpec(NamedSpec):
     samples: int = Field(20, ge=1, le=128, description="Candidates to sample for each reply, 1 to 128.")
     temperature: float = Field(0.88, ge=0.01, le=5, description="Sampling temperature, 0.01 to 5.")
     top_k: int | None = Field(None, ge=1, le=1_000_000, description="Sample among only the k likeliest tokens.")
+    stop_early: bool = Field(True, description="Stop a candidate once it can't win. The reply is the same either way.")
     beams: int = Field(4, ge=1, le=64, description="The width of beam search, 1 to 64.")
     max_tokens: int = Field(40, ge=1, le=8192, description="The longest reply in tokens, 1 to 8192.")
     repetition_filter: bool = Field(True, description="Drop candidates that repeat much of an earlier turn.")
     safety: SafetySpec | None = Field(None, description="A classifier that drops unsafe candidates.")
     timeout: float = Field(120, gt=0, le=3600, description="Seconds allowed for a reply once the model has loaded.")
-    concurrency: ClassVar[int] = 1
+    concurrency: int = Field(32, ge=1, le=1024, description="Replies that may be asked for at once, 1 to 1024.")
 
 
 class TransformersSpec(LocalSpec):
     """A causal or seq2seq model that Turnmark runs itself."""
 
     kind: Literal["transformers"] = Field(description="The kind of bot.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="Of the arithmetic. auto is float32 on a CPU, and bfloat16 on a GPU that has it."
+    )
 
 
 class DialoFlowSpec(LocalSpec):

@@ -1,13 +1,14 @@
 """Sampling and beam search. Both score a reply under the model's own distribution, untempered and untruncated."""
 
+import math
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 
 import torch
 
+from bots.engine.picking import pick
 from bots.engine.rows import Rows
-
-# Each row holds its own copy of the prompt's keys and values, so long prompts are sampled a few rows at a time.
-TOKENS_AT_ONCE = 16_384
+from bots.specs import LocalSpec
 
 
 @dataclass(slots=True)
@@ -15,49 +16,73 @@ class Draft:
     tokens: list[int] = field(default_factory=list)
     total: float = 0.0  # the sum of the tokens' log-probabilities
     finished: bool = False
+    stopped_early: bool = False
+
+    @property
+    def score(self) -> float:
+        return self.total / len(self.tokens)
 
 
-def sample(rows: Rows, limit: int, count: int, temperature: float, top_k: int | None, seed: int) -> list[Draft]:
+Search = Generator[Rows, None, list[Draft]]
+
+
+class Race:
+    """Tells which drafts can no longer win. Only a finished draft that passes the filters can rule others out."""
+
+    def __init__(self, limit: int, passes: Callable[[Draft], bool]) -> None:
+        self.limit, self._passes, self._best = limit, passes, -math.inf
+
+    def finish(self, draft: Draft) -> None:
+        if draft.score > self._best and self._passes(draft):
+            self._best = draft.score
+
+    def is_lost(self, draft: Draft) -> bool:
+        """Log-probabilities are at most 0, so the best case is to run to the limit at no further cost."""
+        return draft.total / self.limit < self._best
+
+
+def sample(rows: Rows, spec: LocalSpec, seed: int, race: Race) -> Search:
     # A sample's random numbers are its own, so they do not depend on when others finish or how rows are grouped.
     generator = torch.Generator().manual_seed(seed % 2**64)
-    draws = torch.rand(count, limit, generator=generator, dtype=torch.float64).to(rows.model.device)
-    groups = draws.split(max(1, TOKENS_AT_ONCE // (rows.prompt_length + limit)))
-    return [draft for group in groups for draft in _sample_together(rows.fork(), group, temperature, top_k)]
-
-
-def _sample_together(rows: Rows, draws: torch.Tensor, temperature: float, top_k: int | None) -> list[Draft]:
-    count, limit = draws.shape
-    drafts = [Draft() for _ in range(count)]
-    live, parents = list(range(count)), [0] * count  # the unfinished drafts, and the row that each continues
-    for step in range(limit):
-        logprobs = rows.logprobs[parents]
-        picked = _pick(logprobs, draws[live, step], temperature, top_k)
-        gains = logprobs.gather(1, picked)
-        for number, token, gain in zip(live, picked.flatten().tolist(), gains.flatten().tolist(), strict=True):
-            draft = drafts[number]
-            draft.tokens.append(token)
-            draft.total += gain
-            draft.finished = token in rows.model.layout.end_tokens
-        parents = [row for row, number in zip(parents, live, strict=True) if not drafts[number].finished]
-        live = [number for number in live if not drafts[number].finished]
-        if not live or step == limit - 1:
-            break
-        rows.advance(parents, [drafts[number].tokens[-1] for number in live])
-        parents = list(range(len(live)))
+    draws = torch.rand(spec.samples, race.limit, 2, generator=generator, dtype=torch.float64).to(rows.model.device)
+    drafts: list[Draft] = []
+    for group in draws.split(rows.most_at_once(race.limit)):
+        if drafts:
+            rows.rewind()
+        drafts += yield from _sample_together(rows, spec, group, race)
     return drafts
 
 
-def _pick(logprobs: torch.Tensor, draws: torch.Tensor, temperature: float, top_k: int | None) -> torch.Tensor:
-    """One token [rows, 1] for each row, found where its uniform draw falls in the cumulative distribution."""
-    ids = None
-    if top_k is not None and top_k < logprobs.shape[1]:
-        logprobs, ids = logprobs.topk(top_k)
-    cumulative = (logprobs / temperature).softmax(-1).cumsum(-1, dtype=torch.float64)
-    places = torch.searchsorted(cumulative, draws[:, None] * cumulative[:, -1:], right=True)
-    return places if ids is None else ids.gather(1, places)
+def _sample_together(rows: Rows, spec: LocalSpec, draws: torch.Tensor, race: Race) -> Search:
+    drafts = [Draft() for _ in draws]
+    row_of = dict.fromkeys(range(len(drafts)), 0)  # for each draft that goes on; equal drafts have one row
+    for step in range(race.limit):
+        numbers, places = torch.tensor([list(row_of), list(row_of.values())], device=draws.device)
+        picked = pick(rows.logprobs, places, draws[numbers, step], spec.temperature, spec.top_k)
+        for number, token, gain in zip(row_of, picked.tolist(), rows.logprobs[places, picked].tolist(), strict=True):
+            draft = drafts[number]
+            draft.tokens.append(token)
+            draft.total += gain
+            if token in rows.model.layout.end_tokens:
+                draft.finished = True
+                race.finish(draft)
+        if step == race.limit - 1:
+            break
+        moves: dict[tuple[int, int], int] = {}  # a row and its next token, and the row that they become
+        for number, row in list(row_of.items()):
+            draft = drafts[number]
+            draft.stopped_early = not draft.finished and race.is_lost(draft)
+            if draft.finished or draft.stopped_early:
+                del row_of[number]
+            else:
+                row_of[number] = moves.setdefault((row, draft.tokens[-1]), len(moves))
+        if not moves:
+            break
+        yield from rows.advance([row for row, _ in moves], [token for _, token in moves])
+    return drafts
 
 
-def beam_search(rows: Rows, limit: int, width: int) -> list[Draft]:
+def beam_search(rows: Rows, limit: int, width: int) -> Search:
     """Keep the `width` likeliest unfinished replies, until that many have finished. Width 1 is greedy decoding."""
     ends = rows.model.layout.end_tokens
     live: list[Draft] = [Draft()]
@@ -82,5 +107,5 @@ def beam_search(rows: Rows, limit: int, width: int) -> list[Draft]:
         if len(done) >= width or not live:
             return done
         if step < limit - 1:
-            rows.advance(parents, [draft.tokens[-1] for draft in live])
+            yield from rows.advance(parents, [draft.tokens[-1] for draft in live])
     return done + live

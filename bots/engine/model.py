@@ -1,7 +1,6 @@
 """The small interface that decoding and perplexity use, and a causal or seq2seq language model behind it."""
 
 import inspect
-import threading
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -10,6 +9,8 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, Cache
 from transformers.modeling_outputs import BaseModelOutput
 
 from bots.engine import weights
+from bots.engine.attention import Pass
+from bots.engine.fast_path import FastPath
 from bots.engine.layouts import EncodedTranscript, Layout, Template, Transcript
 from bots.engine.sources import Source
 from bots.engine.vocabulary import Vocabulary
@@ -23,7 +24,10 @@ class ReplyModel(ABC):
     window: int
     vocabulary: Vocabulary
     layout: Layout
+    transformer: Any  # the part that is one of transformers' networks
     seq2seq: bool = False
+    suits_graphs: bool = False  # whether `read` does the same for every request
+    fast_path: FastPath | None = None
 
     def room_for_prompt(self, reply_tokens: int) -> int:
         """A causal model's prompt shares the window with the reply, but may always have half."""
@@ -39,38 +43,44 @@ class ReplyModel(ABC):
     ) -> tuple[torch.Tensor, Any]:
         """Log-probabilities [rows, last, vocabulary] of the token after each of the last ids, and the new cache."""
 
+    def opening(self, prompt: list[int]) -> tuple[list[int], Any]:
+        """As `begin`, for the fast path."""
+        return self.begin(prompt)
+
+    @abstractmethod
+    def read(self, step: Pass) -> torch.Tensor:
+        """Logits [wanted, vocabulary], on the fast path."""
+
 
 def normalised(logits: torch.Tensor) -> torch.Tensor:
     logprobs = logits.float().log_softmax(-1)
-    if logprobs.amax().isnan():
+    if logprobs[..., 0].isnan().any():  # one NaN spreads to its whole row
         raise BotError("The model's output is not a number. Its weights may be damaged.")
     return logprobs
 
 
 class LanguageModel(ReplyModel):
     def __init__(self, source: Source) -> None:
-        self.network, tokenizer = weights.read(
+        self.transformer, tokenizer = weights.read(
             source, lambda config: AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         )
-        self.revision = source.revision
-        self.device = self.network.device
-        self.precision = str(self.network.dtype).removeprefix("torch.")
-        self.seq2seq = self.network.config.is_encoder_decoder
-        self.window = weights.window(self.network.config, tokenizer)
+        self.revision, self.precision = source.revision, source.precision
+        self.device = self.transformer.device
+        self.seq2seq = self.transformer.config.is_encoder_decoder
+        self.suits_graphs = not self.seq2seq
+        self.window = weights.window(self.transformer.config, tokenizer)
         self.vocabulary = Vocabulary(tokenizer)
         self.layout = self._layout()
 
-        arguments = inspect.signature(self.network.forward).parameters
+        arguments = inspect.signature(self.transformer.forward).parameters
         self._trims_logits = "logits_to_keep" in arguments
         # The name differs between architectures, and between versions of transformers.
         self._cache_name = next((name for name in ("cache", "past_key_values") if name in arguments), None)
-        # Some position encodings change their buffers as they run. Held for one pass, so that threads take turns.
-        self._running = threading.Lock()
 
     def _layout(self) -> Layout:
         tokenizer = self.vocabulary.tokenizer
         # Of the model's generation settings, only token ids are read: the rest would change the sampling.
-        listed = self.network.generation_config.eos_token_id
+        listed = self.transformer.generation_config.eos_token_id
         ends = [tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])]
         stops = [id for id in ends if id is not None]
         if tokenizer.chat_template:
@@ -82,9 +92,8 @@ class LanguageModel(ReplyModel):
         """The tokens that a reply continues, and the encoder's states [1, prompt, width] if there is an encoder."""
         if not self.seq2seq:
             return prompt, None
-        with self._running:
-            encoded = self.network.get_encoder()(input_ids=torch.tensor([prompt], device=self.device))
-        settings = self.network.generation_config
+        encoded = self.transformer.get_encoder()(input_ids=torch.tensor([prompt], device=self.device))
+        settings = self.transformer.generation_config
         start = settings.bos_token_id if settings.decoder_start_token_id is None else settings.decoder_start_token_id
         return [start, *(id for id in self.vocabulary.head if id != start)], encoded.last_hidden_state
 
@@ -103,7 +112,21 @@ class LanguageModel(ReplyModel):
         else:
             options["decoder_input_ids"] = ids
             options["encoder_outputs"] = BaseModelOutput(last_hidden_state=encoded.expand(len(ids), -1, -1))
-        with self._running:
-            result = self.network(**options, return_dict=True)
+        result = self.transformer(**options, return_dict=True)
         logprobs = normalised(result.logits[:, -last:])
         return logprobs, next((value for value in result.values() if isinstance(value, Cache)), None)
+
+    def read(self, step: Pass) -> torch.Tensor:
+        options: dict[str, Any] = {"attention_mask": step.no_mask, "use_cache": False}
+        if self._trims_logits:
+            options["logits_to_keep"] = step.wanted
+        if self.seq2seq:
+            # A request keeps its keys for the encoder's states from its first pass. Later ones need only a stand-in.
+            states = [part.encoded for part in step.parts if part.in_prompt] or [step.parts[0].encoded[:, :1]]
+            options["encoder_outputs"] = BaseModelOutput(last_hidden_state=torch.cat(states, dim=1))
+            options |= {"decoder_input_ids": step.ids, "decoder_attention_mask": step.no_mask}
+        else:
+            options |= {"input_ids": step.ids, "position_ids": step.positions}
+        with step.current():
+            logits = self.transformer(**options, return_dict=True).logits[0]
+        return logits if len(logits) == len(step.wanted) else logits[step.wanted]

@@ -1,55 +1,89 @@
-"""Replies to one prompt that grow side by side, a token at a time."""
+"""Replies to one prompt that grow side by side, a token at a time, and the plain way to run them."""
 
 import copy
-import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import torch
 
 from bots.engine.model import ReplyModel
-from bots.interface import BotError
+
+SLOTS_AT_ONCE = 16_384  # tokens whose keys and values one request may hold, if its samples can take turns
 
 
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self._end = time.monotonic() + seconds
+class Rows(ABC):
+    """Starts as one row, so the prompt is read once. Whoever gets these rows from a `yield` must `run` them."""
 
-    def check(self) -> None:
-        if time.monotonic() > self._end:
-            raise BotError(f"The model gave no reply within {self.seconds:g} seconds.", retry=True)
+    logprobs: torch.Tensor  # [rows, vocabulary], for each row's next token
+    pending: list[int]  # the tokens of the next pass
+    room: int  # how many tokens a reply can take
+    can_repeat_a_pass = False
 
+    def __init__(self, model: ReplyModel) -> None:
+        self.model = model
 
-class Rows:
-    """Starts as one row, so the prompt is read once. `logprobs` [rows, vocabulary] is for each row's next token."""
+    @abstractmethod
+    def most_at_once(self, limit: int) -> int:
+        """How many samples of that many tokens to draw together."""
 
-    def __init__(self, model: ReplyModel, prompt: list[int], deadline: Deadline) -> None:
-        self.model, self.deadline = model, deadline
-        start, self._encoded = model.begin(prompt)
-        self.prompt_length = len(prompt)
-        self.room = model.window - len(start)  # tokens that a reply can still take
-        self._ids = torch.tensor([start], device=model.device)  # [rows, length]
-        self._cache: Any = None
-        self._run(self._ids)
+    @abstractmethod
+    def read_prompt(self) -> Iterator[Self]: ...
 
-    def advance(self, parents: list[int], tokens: list[int]) -> None:
+    @abstractmethod
+    def advance(self, parents: list[int], tokens: list[int]) -> Iterator[Self]:
         """Row i becomes row `parents[i]` followed by `tokens[i]`. So rows can be copied or dropped."""
+
+    @abstractmethod
+    def rewind(self) -> None:
+        """Go back to the prompt alone."""
+
+    @abstractmethod
+    def run(self, batch: Sequence[Any]) -> None:
+        """One pass for these rows and those that join them, which are all in `batch`."""
+
+    def joins(self, other: "Rows") -> bool:
+        return False
+
+    def remember(self, reply: list[int], live: bool) -> None:  # noqa: B027 (to remember nothing is fine)
+        """The chat may go on from this reply."""
+
+
+class PlainRows(Rows):
+    """Any architecture, with transformers' own cache. Each row holds a copy of the prompt's keys and values."""
+
+    def __init__(self, model: ReplyModel, prompt: list[int]) -> None:
+        super().__init__(model)
+        self.pending, self._encoded = model.begin(prompt)
+        self.room = model.window - len(self.pending)
+        self._ids = torch.tensor([self.pending], device=model.device)  # [rows, length]
+        self._cache: Any = None
+        self._prompt_length = len(prompt)
+
+    def most_at_once(self, limit: int) -> int:
+        return max(1, SLOTS_AT_ONCE // (self._prompt_length + limit))
+
+    def read_prompt(self) -> Iterator[Self]:
+        yield self
+        self._after_prompt = self._ids, self._cache, self.logprobs
+        self.rewind()
+
+    def advance(self, parents: list[int], tokens: list[int]) -> Iterator[Self]:
         device = self.model.device
         if parents != list(range(len(self._ids))):
             index = torch.tensor(parents, device=device)
             self._ids = self._ids[index]
             if self._cache is not None:
                 self._cache.reorder_cache(index)
-        new = torch.tensor(tokens, device=device)[:, None]
-        self._ids = torch.cat([self._ids, new], dim=1)
-        self._run(self._ids if self._cache is None else new)
+        self._ids = torch.cat([self._ids, torch.tensor(tokens, device=device)[:, None]], dim=1)
+        self.pending = tokens
+        yield self
 
-    def fork(self) -> Self:
-        twin = copy.copy(self)
-        twin._cache = copy.deepcopy(self._cache)
-        return twin
+    def rewind(self) -> None:
+        self._ids, cache, self.logprobs = self._after_prompt
+        self._cache = copy.deepcopy(cache)
 
-    def _run(self, ids: torch.Tensor) -> None:
-        self.deadline.check()
+    def run(self, batch: Sequence[Any]) -> None:
+        ids = self._ids if self._cache is None else self._ids[:, -1:]
         logprobs, self._cache = self.model.forward(ids, self._encoded, self._cache)
         self.logprobs = logprobs[:, 0]

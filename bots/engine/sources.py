@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,17 @@ class Source:
     name: str
     revision: str  # a hub commit, or a folder's fingerprint
     on_hub: bool
+    precision: str = "float32"  # to load it in
 
     def file(self, name: str) -> Path:
         return Path(hf_hub_download(self.name, name, revision=self.revision)) if self.on_hub else Path(self.name, name)
+
+    def weight_files(self) -> list[Path]:
+        with suppress(errors.EntryNotFoundError):
+            if (whole := self.file(WEIGHTS)).is_file():
+                return [whole]
+        shards = json.loads(self.file(INDEX).read_bytes())["weight_map"].values()
+        return [self.file(name) for name in sorted(set(shards))]
 
     def config(self, kind: str) -> dict[str, Any]:
         """The model's config.json, provided that it is a model of this kind."""

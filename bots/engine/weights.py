@@ -1,46 +1,30 @@
-"""Loading each model once in a process, however many bots and threads use it."""
+"""Reading a model's weights and tokenizer."""
 
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 from safetensors.torch import load_model
 from transformers import AutoConfig, AutoTokenizer
 
-from bots.engine.failures import explained
-from bots.engine.sources import WEIGHTS, Source, locate
+from bots.engine.sources import WEIGHTS, Source
 from bots.importing import transformers_lock
 from bots.interface import BotError
 
-T = TypeVar("T")
 Network = TypeVar("Network", bound=torch.nn.Module)
 DEFAULT_WINDOW = 2048  # for models that state no limit
 
-_made: dict[Hashable, Any] = {}
-_making: dict[Hashable, threading.Lock] = {}
+
+def usual_precision() -> str:
+    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    return "bfloat16" if has_bfloat16 else "float32"
 
 
-def shared(kind: Callable[[Source], T], name: str, revision: str | None = None) -> T:
-    with explained(f"The model {name} could not be loaded"):
-        source = _once((name, revision), lambda: locate(name, revision))
-        return _once((kind, source), lambda: kind(source))
-
-
-def _once(key: Hashable, make: Callable[[], T]) -> T:
-    with _making.setdefault(key, threading.Lock()):
-        if key not in _made:
-            _made[key] = make()
-        return _made[key]
-
-
-def read(source: Source, auto_class: Callable[[Any], Any], dtype: torch.dtype | None = None) -> tuple[Any, Any]:
+def read(source: Source, auto_class: Callable[[Any], Any]) -> tuple[Any, Any]:
     """The network, on CUDA when present, and its tokenizer. `auto_class` picks the loader, given the config."""
     source.config("transformers")
     options = _options(source)
-    cuda = torch.cuda.is_available()
-    if dtype is None:
-        dtype = torch.bfloat16 if cuda and torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    dtype = getattr(torch, source.precision)
     with transformers_lock:
         config = AutoConfig.from_pretrained(source.name, **options)
         tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
@@ -52,7 +36,7 @@ def read(source: Source, auto_class: Callable[[Any], Any], dtype: torch.dtype | 
         example = min(report["missing_keys"])
         raise BotError(f"The model {source.name} is not made for this task: it lacks weights such as {example}.")
     _check_tokenizer(source, tokenizer)
-    return network.to("cuda" if cuda else "cpu").eval(), tokenizer
+    return network.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
 
 
 def rebuild(source: Source, config: Any, build: Callable[[], Network]) -> tuple[Network, Any]:

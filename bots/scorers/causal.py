@@ -2,14 +2,14 @@
 
 import inspect
 import math
-import threading
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM
 
-from bots.engine import weights
+from bots import processor
+from bots.engine import layers, residents, weights
 from bots.engine.failures import explained
 from bots.engine.layouts import SPEAKERS, Transcript
 from bots.engine.sources import Source
@@ -28,12 +28,11 @@ READS_TREES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
 
 
 class CausalModel:
-    """Apart from any bot's copy of the same weights, so that a reply never waits for this one's lock."""
-
     def __init__(self, source: Source) -> None:
         self.name, self.revision = source.name, source.revision
+        # In float32 on a GPU too: in half precision, a score would depend on what shares its pass.
         network, tokenizer = weights.read(source, self._loader)
-        self.network = network.float()  # in half precision, a score would depend on what shares its pass
+        self.network = network
         config = network.config
         self.window = min(WINDOW, weights.window(config, tokenizer))
         self.reads_trees = (
@@ -41,13 +40,13 @@ class CausalModel:
             and config._attn_implementation in ("sdpa", "eager")
             and (getattr(config, "sliding_window", None) or math.inf) >= self.window
         )
+        if self.reads_trees:
+            layers.swap(network)
         self._trims_logits = "logits_to_keep" in inspect.signature(network.forward).parameters
         vocabulary = Vocabulary(tokenizer)
         self._transcript = Transcript(vocabulary, stops=[])
         self.head: Tokens = tuple(vocabulary.head)
         self.speakers = {role: tuple(vocabulary.encode(name.strip())) for role, name in SPEAKERS.items()}
-        # Some position encodings change their buffers as they run. Held for one pass, so that threads take turns.
-        self._running = threading.Lock()
         if self._looks_ahead():
             raise self._not_causal()
         if not self.line(""):
@@ -77,7 +76,7 @@ class CausalModel:
             if parent >= 0:
                 mask[node] = mask[parent]
             mask[node, node] = 0
-        with self._running:
+        with processor.turn():
             states = self.network.base_model(
                 input_ids=self._tensor([tree.tokens]),
                 position_ids=self._tensor([tree.depths]),
@@ -94,21 +93,22 @@ class CausalModel:
         losses: dict[tuple[int, int], float] = {}
         for start in range(0, len(nodes), ROWS_A_PASS):
             rows = {node: row for row, node in enumerate(nodes[start : start + ROWS_A_PASS])}
-            logprobs = self.network.get_output_embeddings()(states[list(rows)]).log_softmax(-1)
+            with processor.turn():
+                logprobs = self.network.get_output_embeddings()(states[list(rows)]).log_softmax(-1)
             here = [(node, token) for node, token in steps if node in rows]
             picked = logprobs[[rows[node] for node, _ in here], [token for _, token in here]]
             losses.update(zip(here, (-picked).tolist(), strict=True))
         return losses
 
     def _loss(self, continuation: Continuation) -> float:
-        logits = self._logits(continuation.inputs(), last=len(continuation.tokens))
+        with processor.turn():
+            logits = self._logits(continuation.inputs(), last=len(continuation.tokens))
         return float(torch.nn.functional.cross_entropy(logits, self._tensor(continuation.tokens), reduction="sum"))
 
     @torch.inference_mode()
     def _logits(self, tokens: Tokens, last: int) -> torch.Tensor:
         options = {"logits_to_keep": last} if self._trims_logits else {}
-        with self._running:
-            result = self.network(input_ids=self._tensor([tokens]), use_cache=False, return_dict=True, **options)
+        result = self.network(input_ids=self._tensor([tokens]), use_cache=False, return_dict=True, **options)
         return result.logits[0, -last:]
 
     def _looks_ahead(self) -> bool:
@@ -130,4 +130,4 @@ class CausalModel:
 
 
 def load(name: str | None) -> CausalModel:
-    return weights.shared(CausalModel, name or DEFAULT_MODEL)
+    return residents.shared(CausalModel, name or DEFAULT_MODEL)

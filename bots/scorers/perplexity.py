@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from bots import processor
 from bots.engine.failures import explained
 from bots.engine.fitting import fit
 from bots.engine.model import ReplyModel
@@ -43,12 +44,15 @@ def _reply_places(chat: Chat) -> list[int]:
 def _loss(model: ReplyModel, context: Chat, target: list[int]) -> float:
     """In nats. The window slides over a reply that is too long for it, so that every token is scored once."""
     prompt, _ = fit(context, model.layout.scoring_prompt, model.room_for_prompt(len(target)))
-    start, encoded = model.begin(prompt)
+    with processor.turn():
+        start, encoded = model.begin(prompt)
     stride = min(TOKENS_A_PASS, model.window // 2)
     loss = 0.0
     for at in range(0, len(target), stride):
         part = target[at : at + stride]
         seen = (start + target[: at + len(part) - 1])[-model.window :]
-        logprobs, _ = model.forward(torch.tensor([seen], device=model.device), encoded, last=len(part), remember=False)
+        ids = torch.tensor([seen], device=model.device)
+        with processor.turn():
+            logprobs, _ = model.forward(ids, encoded, last=len(part), remember=False)
         loss -= float(logprobs[0].gather(1, torch.tensor(part, device=model.device)[:, None]).double().sum())
     return loss

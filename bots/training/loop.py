@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bots import memory
 from bots.engine.failures import explained
-from bots.training import data, memory
+from bots.training import data
 from bots.training.display import Display, listed
 from bots.training.folder import Folder
 from bots.training.learner import Learner

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import bots
-from bots.engine import decoding
+from bots.engine import tree
 from tests.bots import tiny
 from tests.bots.tiny import assistant, user
 
@@ -38,7 +38,9 @@ def test_every_score_matches_a_plain_forward_pass(tmp_path, architecture):
     model = tiny.random_model(tmp_path, architecture, eos_token_id=list(range(100, 130)))
     network, words = tiny.plain(model)
     prompt = words.encode("B: Hi!\nA: I love tennis.\nB:")
-    sampled = bot(model, samples=12, temperature=3, top_k=150).reply(CHAT).candidates
+    reply = bot(model, samples=12, temperature=3, top_k=150).reply(CHAT)
+    assert reply.path == ("plain" if architecture in tiny.ON_THE_PLAIN_PATH else "fast")
+    sampled = reply.candidates
     assert len({len(candidate.tokens) for candidate in sampled}) > 1
     for candidate in sampled + bot(model, decoding="beam").reply(CHAT).candidates:
         expected = tiny.logprob(network, prompt, candidate.tokens) / len(candidate.tokens)
@@ -93,24 +95,28 @@ def test_an_empty_reply_is_a_reply(tmp_path):
 def test_a_models_own_generation_settings_change_nothing(llama, tmp_path):
     settings = {"do_sample": True, "top_k": 2, "top_p": 0.1, "temperature": 0.1, "repetition_penalty": 5.0}
     opinionated = tiny.random_model(tmp_path, template=tiny.CHATML, **settings)
-    assert bot(opinionated).reply(CHAT).candidates == bot(llama).reply(CHAT).candidates
+    tiny.assert_same(bot(opinionated).reply(CHAT), bot(llama).reply(CHAT))
 
 
+@on_the_cpu
 def test_a_seed_gives_the_same_reply_while_other_threads_generate(llama):
     state = torch.get_rng_state()
     seeds = [0, 1, -1, 2**70 + 5]
     alone = [bot(llama).reply(CHAT, seed) for seed in seeds]
     with ThreadPoolExecutor(6) as pool:
-        assert list(pool.map(lambda seed: bot(llama).reply(CHAT, seed), seeds * 3)) == alone * 3
+        together = list(pool.map(lambda seed: bot(llama).reply(CHAT, seed), seeds * 3))
+    for reply, expected in zip(together, alone * 3, strict=True):
+        tiny.assert_same(reply, expected)
     assert len({str(reply.candidates) for reply in alone}) == len(seeds)
     assert torch.equal(state, torch.get_rng_state())
 
 
 @on_the_cpu
 def test_sampling_a_few_rows_at_a_time_gives_the_same_candidates(llama, monkeypatch):
-    together = bot(llama).reply(CHAT)
-    monkeypatch.setattr(decoding, "TOKENS_AT_ONCE", 200)
-    assert [c.tokens for c in bot(llama).reply(CHAT).candidates] == [c.tokens for c in together.candidates]
+    together = bot(llama, stop_early=False).reply(CHAT)
+    monkeypatch.setattr(tree, "MOST_ROWS", 3)
+    monkeypatch.setattr(tree, "SLOTS_AHEAD", 2)
+    tiny.assert_same(bot(llama, stop_early=False).reply(CHAT), together)
 
 
 def test_a_reply_is_strict_json_even_when_the_model_writes_a_nul(tmp_path):

@@ -5,8 +5,7 @@ import pytest
 import torch
 
 import bots
-from bots.engine import weights
-from bots.models.dialoflow.replying import DialoFlowModel
+from bots.engine import prefixes
 from tests.bots import tiny, tiny_flow
 from tests.bots.tiny import assistant, user
 from tests.bots.tiny_flow import CHAT, plain_loss
@@ -32,14 +31,24 @@ def test_cached_decoding_of_a_saved_model_matches_plain_passes_over_the_original
 
 
 def test_the_history_is_read_once_and_the_influence_predicted_once(saved):
-    network = weights.shared(DialoFlowModel, saved[0]).network
+    network = tiny.loaded(saved[0], "dialoflow").network
+    prefixes.clear()
     calls = []
     with (
         network.flow.register_forward_hook(lambda *_: calls.append("flow")),
         network.backbone.get_input_embeddings().register_forward_hook(lambda _, ids, __: calls.append(ids[0].shape[1])),
     ):
-        reply(saved[0])
+        reply(saved[0], decoding="greedy")
     assert calls == [len(" Hi! Tea?") + 7, "flow", 1, 1, 1, 1, 1]
+
+
+def test_a_chat_that_goes_on_from_a_kept_prefix_matches_plain_passes(saved):
+    model, recipe = saved
+    for chat in (CHAT[:2], CHAT[:5], CHAT[:4]):
+        answer = reply(model, chat)
+        expected = [-plain_loss(recipe, chat, each.tokens) / len(each.tokens) for each in answer.candidates]
+        assert [each.score for each in answer.candidates] == pytest.approx(expected, abs=1e-4)
+        assert answer.path == "fast"
 
 
 def test_a_long_chat_loses_its_oldest_turns(saved):

@@ -63,7 +63,7 @@ def test_threads_share_one_model_whose_version_follows_its_weights(saved, tmp_pa
     model, _ = tiny_flow.saved(tmp_path, "llama")
     with ThreadPoolExecutor(4) as pool:
         torch.testing.assert_close(list(pool.map(read, [model] * 4, [CHAT] * 4)), [read(model, CHAT)] * 4)
-    assert load_flow(model) is load_flow(model)
+    assert load_flow(model).model is load_flow(model).model
     assert load_flow(model).name == model
     assert load_flow(model).version != load_flow(saved[0]).version
 

@@ -6,8 +6,6 @@ import pytest
 import torch
 
 import bots
-from bots.engine import weights
-from bots.engine.model import LanguageModel
 from tests.bots import tiny
 from tests.bots.tiny import assistant, user
 
@@ -22,16 +20,25 @@ def entry(model, **settings):
     return {"kind": "transformers", "model": model, "samples": 3, "max_tokens": 10, **settings}
 
 
-def test_smollm2_answers_and_its_scores_match_a_plain_forward_pass():
+def test_smollm2_answers_and_names_its_revision():
     chat = [assistant("Hi!"), user("What is the capital of France?")]
     reply = bots.load(entry(SMOL, temperature=0.3)).reply(chat)
     assert "Paris" in reply.text
     assert re.fullmatch("[0-9a-f]{40}", reply.revision)
-    model = weights.shared(LanguageModel, SMOL)
-    assert weights.shared(LanguageModel, SMOL, reply.revision) is model
-    prompt = model.vocabulary.tokenizer.apply_chat_template(chat, add_generation_prompt=True).input_ids
-    best = reply.candidates[0]
-    assert best.score == pytest.approx(tiny.logprob(model.network, prompt, best.tokens) / len(best.tokens), abs=1e-3)
+    assert tiny.loaded(SMOL, revision=reply.revision) is tiny.loaded(SMOL)
+
+
+@pytest.mark.parametrize("name", [SMOL, GPT2, T5])
+def test_over_a_running_chat_a_published_models_scores_match_a_plain_float32_pass(name):
+    network, _ = tiny.plain(name)
+    chat = [assistant("Hi!")]
+    for text in ("I painted my kitchen today.", "Which colour would you pick?"):
+        reply = bots.load(entry(name)).reply(chat := [*chat, user(text)])
+        prompt = tiny.loaded(name).layout.prompt(chat)
+        expected = [tiny.logprob(network, prompt, each.tokens) / len(each.tokens) for each in reply.candidates]
+        assert [each.score for each in reply.candidates] == pytest.approx(expected, abs=2e-4)
+        assert (reply.path, reply.precision) == ("fast", "float32")
+        chat.append(assistant(reply.text))
 
 
 def test_the_two_gpt2s_share_a_tokenizer_and_every_model_scores_the_same_text():
@@ -44,7 +51,7 @@ def test_the_two_gpt2s_share_a_tokenizer_and_every_model_scores_the_same_text():
 
 @pytest.mark.parametrize("typed", ["a </s> b", "a ＜/s＞ b", "a </\x01s> b", "a <extra_id_0> <pad> b"])
 def test_sentencepiece_makes_no_control_token_from_typed_text(typed):
-    model = weights.shared(LanguageModel, T5)
+    model = tiny.loaded(T5)
     controls = model.vocabulary.controls - {model.vocabulary.tokenizer.unk_token_id}
     assert [id for id in model.layout.prompt([user(typed)]) if id in controls] == model.vocabulary.tail
 

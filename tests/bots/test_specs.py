@@ -17,7 +17,7 @@ def test_the_defaults_are_the_papers_for_a_local_model_and_neutral_for_a_server(
     local, hosted = specs.parse(LOCAL), specs.parse(HOSTED)
     assert (local.samples, local.temperature, local.top_k, local.repetition_filter) == (20, 0.88, None, True)
     assert (hosted.samples, hosted.temperature, hosted.repetition_filter) == (1, None, False)
-    assert (local.concurrency, hosted.concurrency) == (1, 8)
+    assert (local.concurrency, hosted.concurrency) == (32, 8)
 
 
 @pytest.mark.parametrize(

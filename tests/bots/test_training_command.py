@@ -26,7 +26,7 @@ def test_the_command_reports_results_on_standard_output_and_progress_on_standard
 
 
 def test_listing_the_options_does_not_import_torch():
-    script = "import sys, bots.training.memory, bots.training.settings; print('torch' in sys.modules)"
+    script = "import sys, bots.memory, bots.training.settings; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "False"
 
 

@@ -5,8 +5,6 @@ import pytest
 import torch
 
 import bots
-from bots.engine import weights
-from bots.engine.model import LanguageModel
 from tests.bots import tiny
 
 
@@ -18,7 +16,7 @@ def reply(model, **settings):
 def test_threads_that_ask_at_once_share_one_copy_of_the_weights(tmp_path):
     model = tiny.random_model(tmp_path)
     with ThreadPoolExecutor(4) as pool:
-        loaded = list(pool.map(lambda name: weights.shared(LanguageModel, name), [model, model + "/"] * 2))
+        loaded = list(pool.map(tiny.loaded, [model, model + "/"] * 2))
     assert all(one is loaded[0] for one in loaded)
 
 
@@ -67,15 +65,16 @@ def test_a_model_without_its_tokenizer_is_refused(tmp_path):
 
 
 def test_weights_that_are_not_numbers_fail_plainly(tmp_path):
-    network = weights.shared(LanguageModel, tiny.random_model(tmp_path)).network
+    network, _ = tiny.plain(tiny.random_model(tmp_path / "sound"))
     network.lm_head.weight.data[7] = torch.nan
+    tiny.save(tmp_path, network, tiny.tokenizer())
     with pytest.raises(bots.BotError, match="not a number"):
         reply(tmp_path)
 
 
 def test_running_out_of_memory_can_be_retried(tmp_path):
-    model = weights.shared(LanguageModel, tiny.random_model(tmp_path))
-    hook = model.network.register_forward_pre_hook(lambda *_: torch.empty(2**58, device=model.device))
+    model = tiny.loaded(tiny.random_model(tmp_path))
+    hook = model.transformer.register_forward_pre_hook(lambda *_: torch.empty(2**58, device=model.device))
     with pytest.raises(bots.BotError, match="out of memory") as caught:
         reply(tmp_path)
     hook.remove()

@@ -1,11 +1,21 @@
 """Tiny real models, made offline and saved to folders, and a plain way to score with them."""
 
 import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import pytest
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+
+from bots import processor
+from bots.engine import scheduler
+from bots.local import model_of
+from bots.specs import parse
 
 SPECIAL = ["<pad>", "<s>", "</s>", "<|im_start|>", "<|im_end|>"]
 WINDOW = 128
@@ -24,12 +34,26 @@ SHAPES = {
     "gpt2": {**_DECODER, "n_positions": WINDOW},
     "llama": _LLAMA,
     "mistral": {**_LLAMA, "sliding_window": 8},
+    "qwen3": {**_LLAMA, "head_dim": 8},
+    "gemma3_text": {**_LLAMA, "head_dim": 8, "sliding_window": 64},  # its norms add 1 to their weights
+    "gpt_neox": {**_DECODER, "intermediate_size": 32, "max_position_embeddings": WINDOW},
+    "mixtral": {**_LLAMA, "num_local_experts": 4},
+    "lfm2": {**_LLAMA, "layer_types": ["conv", "full_attention"]},
     "bloom": _DECODER,
     "mamba": {"hidden_size": 16, "num_hidden_layers": 1, "state_size": 4},
     "openai-gpt": {**_DECODER, "n_positions": WINDOW},  # has no cache
-    "t5": {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0},
+    "t5": {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0},
     "bart": {**_BART, "d_model": 32, "max_position_embeddings": WINDOW, "decoder_start_token_id": 2, "init_std": 0.3},
 }
+
+
+# A window shorter than the test's chat, a convolution, positions from a mask, no attention, and no cache.
+ON_THE_PLAIN_PATH = {"mistral", "lfm2", "bloom", "mamba", "openai-gpt"}
+
+
+def loaded(model, kind="transformers", **settings):
+    """The model as bots have it."""
+    return model_of(parse({"kind": kind, "model": str(model), **settings}))
 
 
 def user(text):
@@ -61,7 +85,7 @@ def _config(architecture, words, **shape):
     return transformers.AutoConfig.for_model(architecture, vocab_size=len(words), **ids, **shape)
 
 
-def _save(folder, network, words):
+def save(folder, network, words):
     network.save_pretrained(folder)
     words.save_pretrained(folder)
     return str(folder)
@@ -73,7 +97,7 @@ def random_model(folder: Path, architecture="llama", template=None, seed=0, **ge
     torch.manual_seed(seed)
     network = _auto(config).from_config(config)
     network.generation_config.update(**generation)
-    return _save(folder, network, words)
+    return save(folder, network, words)
 
 
 def chain_model(folder: Path, chain: dict[str, dict[str, float]], template=CHATML) -> str:
@@ -96,7 +120,7 @@ def chain_model(folder: Path, chain: dict[str, dict[str, float]], template=CHATM
             weight.zero_()
         network.model.embed_tokens.weight.copy_(torch.eye(len(words), size))
         network.lm_head.weight.copy_(logits / math.sqrt(size))  # undoes the final norm
-    return _save(folder, network, words)
+    return save(folder, network, words)
 
 
 def classifier(folder: Path) -> str:
@@ -109,7 +133,7 @@ def classifier(folder: Path) -> str:
             weight.zero_()
         network.model.embed_tokens.weight.fill_(-1)[words.encode("x")] = 1
         network.score.weight.zero_()[1] = 0.1
-    return _save(folder, network, words)
+    return save(folder, network, words)
 
 
 def _auto(config):
@@ -131,3 +155,36 @@ def logprob(network, prompt: list[int], reply: list[int]) -> float:
     else:
         logits = network(input_ids=torch.tensor([prompt + reply])).logits
     return float(logits[0, -len(reply) - 1 : -1].log_softmax(-1)[range(len(reply)), reply].sum())
+
+
+def assert_same(reply, expected, within=1e-5):
+    """The same but for rounding, which depends on what shares a pass and on how much of the prompt was kept."""
+    assert [each.score for each in reply.candidates] == pytest.approx(
+        [c.score for c in expected.candidates], abs=within
+    )
+    unscored = [[replace(each, score=None) for each in one.candidates] for one in (reply, expected)]
+    assert (reply.text, unscored[0]) == (expected.text, unscored[1])
+
+
+@contextmanager
+def passes(model):
+    """A list that gains the number of tokens in each of the model's passes."""
+    sizes = []
+    embedding = loaded(model).transformer.get_input_embeddings()
+    with embedding.register_forward_pre_hook(lambda _, ids: sizes.append(ids[0].numel())):
+        yield sizes
+
+
+def wait_for_requests(count):
+    while sum(not request.result.done() for request in list(scheduler._requests)) < count:
+        time.sleep(0.001)
+
+
+def at_once(bot, chats):
+    """Each chat's reply or error, with all of them waiting before the first pass."""
+    model_of(bot.spec)
+    with ThreadPoolExecutor(len(chats)) as pool:
+        with processor.turn():
+            futures = [pool.submit(bot.reply, chat) for chat in chats]
+            wait_for_requests(len(chats))
+        return [future.exception() or future.result() for future in futures]

@@ -6,8 +6,10 @@ import bots
 from webapp import pool, sweeper
 from webapp.actions import jobs, outcomes, pacing
 from webapp.celery import RUN_JOB, app
+from webapp.models import Job
 from webapp.tasks.performing import perform
-from webapp.tasks.processor import running
+
+running: dict[str, Job] = {}  # by ticket
 
 
 @app.task(name=RUN_JOB)

@@ -1,10 +1,10 @@
 """What each kind of job does."""
 
-import dataclasses
 import logging
+import threading
 import time
 from collections.abc import Callable
-from itertools import chain
+from contextlib import nullcontext
 from typing import Any
 
 import bots
@@ -14,12 +14,10 @@ from evaluation.records import InputError
 from evaluation.study import MeasuredPerplexity
 from webapp import pool
 from webapp.actions import outcomes, scoring
-from webapp.actions.writing import batches
 from webapp.keys import key_of
 from webapp.models import Job
 from webapp.queries.bots import confined_entry, prompts_for, reference_for, runnable_entry
 from webapp.queries.scores import all_dialogues, not_yet_scored
-from webapp.tasks.processor import in_turn
 
 logger = logging.getLogger(__name__)
 
@@ -31,15 +29,18 @@ WARM_UP_CHAT = [
     "Oh no. Which colour did you choose?",
     "A very bright yellow. Should I get used to it, or start again next weekend?",
 ]
+_warming_up = threading.Lock()  # timed together, local bots would all seem slow
+_scoring = threading.Lock()  # one batch of dialogues in memory, however many bots there are
 
 
 def perform(job: Job) -> Any:
     if outcomes.is_out_of_attempts(job):
         raise bots.BotError("The worker stopped each time that it tried this. The model may not fit in memory.")
     try:
-        if job.kind == Job.Kind.SCORES:
-            return _scores(job)
-        return WORK[job.kind](job, confined_entry(job.bot, pool.for_task(runnable_entry, job.bot)))
+        with nullcontext() if job.is_live or job.kind == Job.Kind.WARM_UP else bots.background():
+            if job.kind == Job.Kind.SCORES:
+                return _scores(job)
+            return WORK[job.kind](job, confined_entry(job.bot, pool.for_task(runnable_entry, job.bot)))
     except bots.BotError:
         raise
     except InputError as error:
@@ -54,8 +55,7 @@ def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
     replies = {}
     for turn_id, (name, messages) in pool.for_task(prompts_for, job.payload["turns"]).items():
         seed = key_of(job.bot.campaign.rules.seed, job.bot.name, name, len(messages)) % 2**31
-        with in_turn(job):
-            replies[turn_id] = bot.reply(messages, seed=seed)
+        replies[turn_id] = bot.reply(messages, seed=seed)
     return replies
 
 
@@ -67,7 +67,7 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
     bot = bots.load(entry)
     chat = [{"role": ("assistant", "user")[at % 2], "content": text} for at, text in enumerate(WARM_UP_CHAT)]
     seconds = []
-    with in_turn(job):
+    with _warming_up if job.bot.is_local else nullcontext():
         if job.bot.is_local:
             bot.reply(chat[:2])  # loads the model, which no later reply has to
         for length in (2, 4, 6):
@@ -78,12 +78,7 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
 
 
 def _perplexity(job: Job, entry: dict[str, Any]) -> MeasuredPerplexity:
-    parts = []
-    for conversations in batches(pool.for_task(reference_for, job.bot), 4):
-        with in_turn(job):
-            parts.append(bots.measure_perplexity(entry, conversations))
-    columns = zip(*(dataclasses.astuple(part)[1:] for part in parts), strict=True)
-    return MeasuredPerplexity(parts[0].tokenizer, *(list(chain.from_iterable(column)) for column in columns))
+    return bots.measure_perplexity(entry, pool.for_task(reference_for, job.bot))
 
 
 def _scores(job: Job) -> scoring.Measured:
@@ -93,7 +88,7 @@ def _scores(job: Job) -> scoring.Measured:
         result = score_corpus(name, [each.dialogue for each in dialogues])
         metric = pool.for_task(scoring.begin_scoring, job, *corpus_version(name))
         return scoring.Measured(metric, dialogues, result.dialogues, result.bots)
-    with in_turn(job):
+    with _scoring if CATALOGUE[name].takes_model else nullcontext():
         scorer = scorers.load(name, pool.for_task(scoring.model_for, job))
         metric = pool.for_task(scoring.begin_scoring, job, scorer.name, scorer.version)
         dialogues = pool.for_task(not_yet_scored, job.payload["conversations"], metric)

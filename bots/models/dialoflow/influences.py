@@ -1,13 +1,14 @@
 """The actual and predicted influence of every message, which FlowScore compares."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 import torch
 from torch import Tensor
 
-from bots.engine import weights
+from bots import processor
+from bots.engine import residents
 from bots.engine.failures import explained
+from bots.engine.preparing import Prepared
 from bots.interface import BotError
 from bots.models.dialoflow.replying import DialoFlowModel
 from bots.models.dialoflow.windows import Window, padded, windows
@@ -19,7 +20,7 @@ TOKENS_A_PASS = {"cpu": 1024, "cuda": 16_384}
 
 class FlowReader:
     def __init__(self, name: str) -> None:
-        self.model = weights.shared(DialoFlowModel, name)
+        self.model = residents.shared(Prepared(DialoFlowModel), name)
         self.name, self.version = name, self.model.revision
 
     def influences(self, chats: Sequence[Chat]) -> Iterator[tuple[Tensor, Tensor]]:
@@ -58,7 +59,7 @@ class FlowReader:
             rows = max(1, TOKENS_A_PASS[model.device.type] // len(all_windows[waiting[0]]))
             batch, waiting = waiting[:rows], waiting[rows:]
             ids = padded([all_windows[at] for at in batch], model.device)
-            with model.running:
+            with processor.turn():
                 states = model.network.read(ids)
             actual, predicted = (part.cpu() for part in model.network.influences(ids, states))
             for row, at in enumerate(batch):
@@ -68,7 +69,6 @@ class FlowReader:
         return [results[at] for at in range(len(all_windows))]
 
 
-@cache
 def load_flow(name: str) -> FlowReader:
     """A trained DialoFlow, by folder or hub name. It shares its weights with any bot of the same model."""
     return FlowReader(name)

@@ -63,12 +63,12 @@ class DialoFlow(nn.Module):
     def device(self) -> torch.device:
         return self.markers.device
 
-    def read(self, ids: Tensor, cache: Any = None) -> Tensor:
+    def read(self, ids: Tensor, cache: Any = None, **options: Tensor) -> Tensor:
         """The last hidden states H [rows, length, width]. A cache, if given, is continued and grows."""
         words = self.backbone.get_input_embeddings()(ids.clamp(min=0))
         inputs = torch.where(ids[..., None] < 0, self.markers[ids.clamp(max=-1)], words)
-        options = {self._cache_name: cache, "use_cache": cache is not None}
-        return self.backbone.base_model(inputs_embeds=inputs, **options).last_hidden_state.float()
+        caching = {self._cache_name: cache, "use_cache": cache is not None}
+        return self.backbone.base_model(inputs_embeds=inputs, **caching, **options).last_hidden_state.float()
 
     def contexts(self, ids: Tensor, states: Tensor) -> Tensor:
         """C [rows, utterances + 1, width]: H at position 0 and at each <C>, then padding."""

@@ -37,7 +37,7 @@ class DialoFlowRecipe(Recipe[Window]):
 
     def __init__(self, settings: Settings, conversations: Sequence[Conversation]) -> None:
         with explained(f"The backbone {settings.backbone} could not be loaded"):
-            backbone, self.tokenizer = weights.read(locate(settings.backbone, None), _causal, torch.float32)
+            backbone, self.tokenizer = weights.read(locate(settings.backbone, None), _causal)
         if self.tokenizer.eos_token_id is None:
             raise InputError(f"The backbone {settings.backbone} has no end token.")
         self.layout = FlowLayout(Vocabulary(self.tokenizer))

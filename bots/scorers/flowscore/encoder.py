@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModel
 
+from bots import processor
 from bots.engine import weights
 from bots.engine.sources import Source
 from evaluation.records import storable
@@ -31,29 +32,29 @@ Tokens = tuple[int, ...]
 class Encoder:
     def __init__(self, source: Source) -> None:
         # Float32 on a GPU too: in half precision a score would depend on its batch, and on the machine.
-        self.network, self.tokenizer = weights.read(source, lambda config: AutoModel, torch.float32)
+        self.network, self.tokenizer = weights.read(source, lambda config: AutoModel)
         self.width: int = self.network.config.hidden_size
-        self._running = threading.Lock()
+        self._tokenizing = threading.Lock()
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> Tensor:
         """[texts, views, width], each view at unit length, or zeros for an empty text."""
-        with self._running:
-            readers: dict[Tokens, list[int]] = defaultdict(list)  # each distinct piece, and the texts that hold it
-            for row, tokens in enumerate(self.tokens(texts)):
-                for piece in _pieces(tokens):
-                    readers[piece].append(row)
-            sums = torch.zeros(len(texts), VIEWS, self.width)
-            for batch in _batches(sorted(readers, key=len)):
-                for piece, total in zip(batch, self._summed(batch), strict=True):
-                    for row in readers[piece]:
-                        sums[row] += total
+        readers: dict[Tokens, list[int]] = defaultdict(list)  # each distinct piece, and the texts that hold it
+        for row, tokens in enumerate(self.tokens(texts)):
+            for piece in _pieces(tokens):
+                readers[piece].append(row)
+        sums = torch.zeros(len(texts), VIEWS, self.width)
+        for batch in _batches(sorted(readers, key=len)):
+            for piece, total in zip(batch, self._summed(batch), strict=True):
+                for row in readers[piece]:
+                    sums[row] += total
         return torch.nn.functional.normalize(sums, dim=-1)
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
         # A typed "[SEP]" stays text.
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return self.tokenizer([_plain(text) for text in texts], **options)["input_ids"] if texts else []
+        with self._tokenizing:  # those options change the tokenizer
+            return self.tokenizer([_plain(text) for text in texts], **options)["input_ids"] if texts else []
 
     def _summed(self, batch: list[Tokens]) -> Tensor:
         """[pieces, views, width], weighted by length so that the pieces of a text add up. The last is the longest."""
@@ -61,7 +62,8 @@ class Encoder:
         rows = [[start, *piece, end] + [pad] * (len(batch[-1]) - len(piece)) for piece in batch]
         ids = torch.tensor(rows, device=self.network.device)  # [pieces, tokens]
         real = ids != pad
-        layers = self.network(input_ids=ids, attention_mask=real, output_hidden_states=True).hidden_states
+        with processor.turn():
+            layers = self.network(input_ids=ids, attention_mask=real, output_hidden_states=True).hidden_states
         top, middle = (layers[at] * real[..., None] for at in (-1, MIDDLE_LAYER))  # [pieces, tokens, width]
         lengths = real.sum(1)
         first, last = middle[:, 1], middle[range(len(batch)), lengths - 2]  # inside the two markers

@@ -15,7 +15,7 @@ import safetensors.torch
 import torch
 from rich.progress import track
 
-from bots.engine import weights
+from bots.engine import residents
 from bots.interface import BotError
 from bots.scorers.flowscore import encoder
 from bots.scorers.flowscore.default import WEIGHTS, embedded
@@ -41,7 +41,7 @@ def read_chats(data: Path, most: int) -> list[Chat]:
 
 
 def fit(chats: list[Chat], out: Path) -> None:
-    vectors = embedded(weights.shared(encoder.Encoder, encoder.NAME, encoder.REVISION), chats)
+    vectors = embedded(residents.shared(encoder.Encoder, encoder.NAME, encoder.REVISION), chats)
     module = trained(list(track(vectors, "Encoding", total=len(chats))))
     out.write_bytes(
         safetensors.torch.save({name: value.half().contiguous() for name, value in module.state_dict().items()})

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from bots.training import memory
+from bots import memory
 from bots.training.settings import RECIPES, Limits, Settings
 from webapp.management.base import TurnmarkCommand
 

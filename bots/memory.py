@@ -1,4 +1,4 @@
-"""Keeping a CPU's memory flat over a run in which no two batches have the same shape."""
+"""Keeping a CPU's memory flat though no two batches have the same shape."""
 
 import ctypes
 import os

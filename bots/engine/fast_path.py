@@ -1,0 +1,22 @@
+"""What trees of rows need to know about a model that they can serve."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from bots.engine.graphs import Graphs
+
+
+@dataclass(eq=False)
+class FastPath:
+    slot: Tensor  # [2 * layers, 1, heads, 1, width], like one token's keys and values
+    reach: float  # past this many tokens the model attends or places tokens differently, so needs the plain path
+    owner: object = field(default_factory=object)  # of its prefixes
+    graphs: Graphs | None = None
+
+    def allocate(self, slots: int) -> Tensor:
+        if self.graphs and (lane := self.graphs.lane(slots)) is not None:
+            return lane
+        *layers_and_heads, _, width = self.slot.shape
+        return torch.empty(*layers_and_heads, slots, width, dtype=self.slot.dtype, device=self.slot.device)

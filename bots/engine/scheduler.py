@@ -1,0 +1,159 @@
+"""The engine's thread. It runs every local reply of this process a pass at a time, so that requests share passes."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Generator
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import torch
+
+from bots import processor
+from bots.engine import prefixes
+from bots.engine.failures import is_out_of_memory
+from bots.engine.limits import REQUESTS_AT_ONCE, TOKENS_A_PASS
+from bots.engine.model import ReplyModel
+from bots.engine.rows import Rows
+from bots.interface import BotError
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Request:
+    model: ReplyModel
+    work: Generator[Rows, None, Any]  # yields its rows whenever they need a pass
+    seconds: float
+    live: bool = field(default_factory=processor.is_live)
+    result: Future = field(default_factory=Future)
+    rows: Rows | None = None
+    asked_at: float = field(default_factory=time.monotonic)
+    served_at: float = 0.0
+    seconds_served: float = 0.0
+
+    def is_late(self) -> bool:
+        """Background work is not blamed for the time that it gave way."""
+        return (time.monotonic() - self.asked_at if self.live else self.seconds_served) > self.seconds
+
+
+_lock = threading.Lock()
+_requests: list[Request] = []
+_running = False
+
+
+def run(model: ReplyModel, work: Generator[Rows, None, T], seconds: float) -> T:
+    global _running
+    request = Request(model, work, seconds)
+    with _lock:
+        if not _running:
+            threading.Thread(target=_serve, name="engine", daemon=True).start()
+            _running = True
+        _requests.append(request)
+        processor.count_live_replies(sum(each.live for each in _requests))
+    try:
+        return request.result.result()
+    except KeyboardInterrupt:
+        request.seconds = -1
+        wait([request.result])  # Python aborts if it exits while another thread is inside torch
+        raise
+
+
+def _serve() -> None:
+    with torch.inference_mode():
+        while _any_left():
+            with processor.turn():
+                _step()
+
+
+def _any_left() -> bool:
+    global _running
+    with _lock:
+        _requests[:] = [request for request in _requests if not request.result.done()]
+        processor.count_live_replies(sum(request.live for request in _requests))
+        _running = bool(_requests)
+        return _running
+
+
+def _step() -> None:
+    with _lock:
+        requests = list(_requests)
+    for request in requests:
+        if request.is_late():
+            _fail(request, BotError(f"The model gave no reply within {request.seconds:g} seconds.", retry=True))
+    admitted = _admitted([request for request in requests if not request.result.done()])
+    for request in admitted:
+        if request.rows is None:
+            _resume(request)
+    started = time.monotonic()
+    batch = _batch([request for request in admitted if not request.result.done()])
+    _pass(batch)
+    for request in batch:
+        _resume(request)
+        request.served_at = time.monotonic()
+        request.seconds_served += request.served_at - started
+
+
+def _admitted(requests: list[Request]) -> list[Request]:
+    """Each model's oldest requests, and only live ones if there are any. The limit bounds their memory."""
+    ahead: Counter[ReplyModel] = Counter()
+    admitted = []
+    for request in [request for request in requests if request.live] or requests:
+        ahead[request.model] += 1
+        if ahead[request.model] <= REQUESTS_AT_ONCE[request.model.device.type]:
+            admitted.append(request)
+    return admitted
+
+
+def _batch(requests: list[Request]) -> list[Request]:
+    """The request that has waited longest for a pass, and those that can share it."""
+    batch: list[Request] = []
+    tokens = 0
+    for request in sorted(requests, key=lambda request: request.served_at):
+        rows = _rows(request)
+        if not batch or (rows.joins(_rows(batch[0])) and tokens < TOKENS_A_PASS[request.model.device.type]):
+            batch.append(request)
+            tokens += len(rows.pending)
+    return batch
+
+
+def _pass(batch: list[Request]) -> None:
+    """A pass that fails is split, so that it needs less memory, and so that a fault ends only its own request."""
+    if not batch:
+        return
+    rows = [_rows(request) for request in batch]
+    try:
+        rows[0].run(rows)
+        return
+    except Exception as error:
+        freed = is_out_of_memory(error) and prefixes.clear()
+        if len(batch) == 1 and not (freed and rows[0].can_repeat_a_pass):
+            _fail(batch[0], error)
+            return
+    # Out here the error is gone, and with it the tensors of the pass that failed.
+    _pass(batch[: len(batch) // 2])
+    _pass(batch[len(batch) // 2 :])
+
+
+def _resume(request: Request) -> None:
+    if request.result.done():
+        return
+    try:
+        request.rows = next(request.work)
+    except StopIteration as end:
+        request.rows = None
+        request.result.set_result(end.value)
+    except Exception as error:
+        _fail(request, error)
+
+
+def _fail(request: Request, error: Exception) -> None:
+    request.work.close()
+    request.rows = None
+    request.result.set_exception(error)
+
+
+def _rows(request: Request) -> Rows:
+    assert request.rows is not None
+    return request.rows

@@ -1,0 +1,68 @@
+"""More models than fit in memory."""
+
+import gc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import bots
+from bots.engine import residents
+from tests.bots import tiny
+
+
+def reply(model):
+    return bots.load({"kind": "transformers", "model": model, "max_tokens": 3, "samples": 2}).reply([tiny.user("Hi")])
+
+
+@pytest.fixture
+def models(tmp_path, monkeypatch):
+    """Three models, and room for two."""
+    for name in ("_kept", "_alive", "_bytes"):
+        monkeypatch.setattr(residents, name, type(getattr(residents, name))())
+    names = [tiny.random_model(tmp_path / str(seed), seed=seed) for seed in range(3)]
+    size = tiny.plain(names[0])[0].num_parameters() * tiny.loaded(names[0]).transformer.dtype.itemsize
+    monkeypatch.setenv("TURNMARK_MODEL_MEMORY_GB", str(2.5 * size / 1e9))
+    return names
+
+
+def test_the_least_lately_used_model_makes_room_and_comes_back_the_same(models):
+    replies = [reply(model) for model in models[:2]]
+    first, second = (weakref.ref(tiny.loaded(model)) for model in models[:2])
+    reply(models[0])
+    reply(models[2])
+    assert (first() is not None, second()) == (True, None)
+    tiny.assert_same(reply(models[1]), replies[1])
+
+
+def test_threads_that_want_more_models_than_fit_all_get_their_replies(models):
+    with ThreadPoolExecutor(6) as pool:
+        revisions = [each.revision for each in pool.map(reply, models * 4)]
+    assert revisions == revisions[:3] * 4
+    gc.collect()
+    assert len(residents._alive) == 2
+
+
+def test_models_in_use_are_not_loaded_over(models, monkeypatch):
+    monkeypatch.setattr(residents, "PATIENCE", 0)
+    in_use = [tiny.loaded(model) for model in models[:2]]
+    with pytest.raises(bots.BotError, match="other models fill the memory") as caught:
+        reply(models[2])
+    assert caught.value.retry
+    assert [tiny.loaded(model) for model in models[:2]] == in_use
+
+
+def test_a_folder_that_changed_while_its_model_was_evicted_is_refused(models, tmp_path):
+    for model in models:
+        reply(model)
+    tiny.random_model(tmp_path / "0", seed=9)
+    with pytest.raises(bots.BotError, match="is at revision"):
+        reply(models[0])
+
+
+@pytest.mark.parametrize(("setting", "cause"), [("0.00001", "needs .* GB, and models may use"), ("8GB", "a number of")])
+def test_a_model_that_cannot_fit_and_a_mistyped_limit_are_named(models, monkeypatch, setting, cause):
+    monkeypatch.setenv("TURNMARK_MODEL_MEMORY_GB", setting)
+    with pytest.raises(bots.BotError, match=cause) as caught:
+        reply(models[1])
+    assert not caught.value.retry
