@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evaluation.formats import read_conversations
 from evaluation.metrics.interface import Dialogue, Scored, Scorer
-from evaluation.records import Conversation
+from evaluation.records import Conversation, replies_in
 
 BATCH = 64
 
@@ -23,10 +23,8 @@ def spread(conversations: list[Conversation], most: int | None) -> list[Conversa
 
 
 def dialogue(conversation: Conversation) -> Dialogue:
-    """An assistant's message that opens the chat is a greeting, and replies to nothing."""
     chat = conversation.chat()
-    turns = [at for at, message in enumerate(chat) if at and message["role"] == "assistant"]
-    return Dialogue(chat, turns, conversation.bot or "")
+    return Dialogue(chat, replies_in(chat), conversation.bot or "")
 
 
 def for_selection(conversation: Conversation) -> bool:

@@ -67,3 +67,9 @@ def as_number(answer: object) -> float | None:
     except ValueError:
         return None
     return number if math.isfinite(number) else None
+
+
+def replies_in(chat: Chat) -> list[int]:
+    """The positions of the assistant's messages. One that opens the chat is a greeting, and replies to nothing."""
+    spoken = [position for position, message in enumerate(chat) if message["role"] != "system"]
+    return [position for position in spoken[1:] if chat[position]["role"] == "assistant"]

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from bots.specs import BotSpec, LocalSpec, OpenAISpec, RecordedSpec, parse
 from evaluation.formats import parse_conversations, read_conversations
-from evaluation.records import Conversation, InputError
+from evaluation.records import Conversation, InputError, replies_in
 from webapp.documents import open_file, read_document
 from webapp.spec import CampaignSpec, validated
 
@@ -101,12 +101,6 @@ def _rows(records: Iterable[Conversation], check: Callable[[Conversation], str |
 def context_of(messages: list[dict[str, str]]) -> list[dict[str, str]]:
     """A last assistant message is a reference reply, not part of what the bots answer."""
     return messages[:-1] if messages[-1]["role"] == "assistant" else messages
-
-
-def replies_in(messages: list[dict[str, str]]) -> list[int]:
-    """The positions of a recorded chat's bot turns, less an opening greeting."""
-    spoken = [position for position, message in enumerate(messages) if message["role"] != "system"]
-    return [position for position in spoken[1:] if messages[position]["role"] == "assistant"]
 
 
 def _check_context(record: Conversation) -> str | None:

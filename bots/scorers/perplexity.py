@@ -12,7 +12,7 @@ from bots.interface import BotError
 from bots.local import model_of
 from bots.specs import LocalSpec
 from bots.turns import prepared
-from evaluation.records import Chat
+from evaluation.records import Chat, replies_in
 from evaluation.study import MeasuredPerplexity
 
 TOKENS_A_PASS = 128  # bounds the [tokens, vocabulary] table of log-probabilities
@@ -24,7 +24,7 @@ def measure(spec: LocalSpec, conversations: list[Chat]) -> MeasuredPerplexity:
     with explained(f"The model {spec.model} failed"):
         for conversation in conversations:
             chat = prepared(conversation, spec.system)
-            replies = {at: chat[at]["content"] for at in _reply_places(chat)}
+            replies = {at: chat[at]["content"] for at in replies_in(chat)}
             targets = {at: model.layout.target(text) for at, text in replies.items()}
             result.loss.append(math.fsum(_loss(model, chat[:at], target) for at, target in targets.items()))
             result.tokens.append(sum(len(target) for target in targets.values()))
@@ -33,12 +33,6 @@ def measure(spec: LocalSpec, conversations: list[Chat]) -> MeasuredPerplexity:
     if not math.isfinite(sum(result.loss)):
         raise BotError(f"The model {spec.model} gives a reference reply no chance at all, so it has no perplexity.")
     return result
-
-
-def _reply_places(chat: Chat) -> list[int]:
-    """An assistant's message that opens the conversation is a greeting, and replies to nothing."""
-    turns = [at for at, message in enumerate(chat) if message["role"] != "system"]
-    return [at for at in turns[1:] if chat[at]["role"] == "assistant"]
 
 
 def _loss(model: ReplyModel, context: Chat, target: list[int]) -> float:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from bots.specs import BotSpec
 from evaluation import records
-from evaluation.records import InputError
+from evaluation.records import InputError, replies_in
 from webapp import reach
 from webapp.actions.campaigns import set_status
 from webapp.actions.hidden import building, check_slug_is_free, reveal
@@ -15,7 +15,7 @@ from webapp.actions.jobs import order_perplexity
 from webapp.actions.static_replies import offer_finished, order_replies
 from webapp.actions.storing import offer, store
 from webapp.actions.writing import ConflictError, batches, writing
-from webapp.definition import Definition, Rows, replies_in
+from webapp.definition import Definition, Rows
 from webapp.models import Bot, Campaign, Conversation, Item, Turn
 from webapp.models.labels import TURNS_THEN_WHOLE
 from webapp.queries.records import records_of
@@ -48,7 +48,7 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
                 order_perplexity(bot)
         if contexts := definition.data.get("contexts"):
             order_replies(campaign, bots, contexts)
-            campaign.size = len(bots) * len(contexts) * (2 if campaign.questions_about(None) else 1)
+            campaign.size = len(bots) * len(contexts) * campaign.items_per_static_reply
         elif chats := definition.data.get("conversations"):
             campaign.size = _offer_recorded(campaign, chats)
         reveal(campaign, spec.slug, Campaign.Status.DRAFT)

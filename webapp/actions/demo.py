@@ -6,13 +6,13 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from evaluation.formats import read_conversations, write_conversations
-from evaluation.records import Conversation, Label, Message
+from evaluation.records import Conversation, Label, Message, replies_in
 from evaluation.simulation import simulate_static
 from webapp.actions.bots import change_bot
 from webapp.actions.campaigns import change_settings, set_status
 from webapp.actions.creating import create_campaign
 from webapp.actions.importing import import_files
-from webapp.definition import from_file, replies_in
+from webapp.definition import from_file
 from webapp.documents import open_file
 from webapp.models import Campaign
 

@@ -60,6 +60,11 @@ class Campaign(models.Model):
         default = ["flowscore"] if self.is_interactive else []
         return default if self.rules.metrics is None else self.rules.metrics
 
+    @property
+    def items_per_static_reply(self) -> int:
+        """Questions about the whole conversation make an item of their own."""
+        return 2 if self.questions_about(None) else 1
+
     def questions_about(self, position: int | None) -> list[Question]:
         """What is asked about the turn at a position or, with none, about a whole conversation."""
         about = "conversation" if position is None else "turn"

@@ -32,7 +32,7 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
         if campaign.is_interactive:
             done, wanted = (chats[bot.pk].finished, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
         else:
-            offered = (made["generated"] + made["pending"]) * (2 if campaign.questions_about(None) else 1)
+            offered = (made["generated"] + made["pending"]) * campaign.items_per_static_reply
             if bot.spec is None and campaign.takes_participants:
                 offered = bot.items.filter(conversation__imported=False).count()
             done, wanted = labels[bot.pk, Label.Source.PERSON], offered * campaign.rules.raters

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from evaluation.metrics.interface import Dialogue
-from webapp.definition import replies_in
+from evaluation.records import replies_in
 from webapp.keys import key_of
 from webapp.models import Campaign, Conversation, Metric, Turn
 from webapp.models.conversations import SPOKEN
