@@ -1,0 +1,1 @@
+"""Sample-and-rank on a CPU, beside other engines."""
