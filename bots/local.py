@@ -67,14 +67,15 @@ class LocalBot:
         """Runs in the engine's thread."""
         spec = self.spec
         is_fast = model.fast_path and spec.max_tokens + len(prompt) <= model.fast_path.reach
-        rows = TreeRows(model, prompt) if is_fast else PlainRows(model, prompt)
+        width = {"sample": spec.samples, "beam": spec.beams, "greedy": 1}[spec.decoding]
+        rows = TreeRows(model, prompt, width * spec.max_tokens) if is_fast else PlainRows(model, prompt)
         limit = min(spec.max_tokens, rows.room)
         yield from rows.read_prompt()
         if spec.decoding == "sample":
             race = Race(limit, passes=lambda draft: spec.stop_early and not judge([draft])[0].dropped)
             drafts = yield from sample(rows, spec, seed, race)
         else:
-            drafts = yield from beam_search(rows, limit, spec.beams if spec.decoding == "beam" else 1)
+            drafts = yield from beam_search(rows, limit, width)
         reply = choose(judge(drafts), seed)
         reply.path = "fast" if is_fast else "plain"
         rows.remember(reply.candidates[0].tokens, live)

@@ -1,5 +1,7 @@
 """Whose turn it is on the processor. One model pass runs at a time, and replies that people wait for go first."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +22,7 @@ def background() -> Iterator[None]:
         yield
     finally:
         _in_background.reset(token)
+        dismiss_team()
 
 
 def is_live() -> bool:
@@ -44,7 +47,9 @@ def turn() -> Iterator[None]:
     try:
         with _changed:
             _queue[me] = not is_live()
-            _changed.wait_for(lambda: _owner is None and _next() == me)
+            while _owner is not None or _next() != me:
+                dismiss_team()
+                _changed.wait()
             _owner = me
         yield
     finally:
@@ -52,6 +57,16 @@ def turn() -> Iterator[None]:
             del _queue[me]
             _owner = None if _owner == me else _owner
             _changed.notify_all()
+
+
+def dismiss_team() -> None:
+    """End this thread's OpenMP workers, which torch starts again when it needs them.
+
+    Each thread that has run torch keeps a team. Once they outnumber the cores, GNU OpenMP makes all of them sleep
+    between operations, which slows a small model by a third.
+    """
+    if sys.platform == "linux" and (pause := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)):
+        pause(1)  # a soft pause
 
 
 def _next() -> int | None:

@@ -20,7 +20,7 @@ class Part:
     """What one request has stored, and what it brings to the next pass."""
 
     encoded: Any  # what the model works out once from the prompt, such as an encoder's states
-    stored: Tensor = field(init=False)  # [2 * layers, 1, heads, slots, width]: a layer's keys, then its values
+    stored: Tensor  # [2 * layers, 1, heads, slots, width]: a layer's keys, then its values
     positions: list[int] = field(default_factory=list)  # of the token in each slot that is in use
     crossed: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)  # each layer's view of the encoder
     notes: dict[int, Tensor] = field(default_factory=dict)  # the model's own, by position; kept with the prefix

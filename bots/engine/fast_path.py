@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,4 +20,8 @@ class FastPath:
         if self.graphs and (lane := self.graphs.lane(slots)) is not None:
             return lane
         *layers_and_heads, _, width = self.slot.shape
-        return torch.empty(*layers_and_heads, slots, width, dtype=self.slot.dtype, device=self.slot.device)
+        shape = (*layers_and_heads, slots, width)
+        if self.slot.is_cuda:
+            return self.slot.new_empty(shape)
+        # numpy asks for huge pages, which spares a reply some ten thousand page faults.
+        return torch.from_numpy(np.empty(slots * self.slot.nbytes, np.uint8)).view(self.slot.dtype).view(shape)

@@ -9,9 +9,14 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+from bots.memory import release
+
 # Weights that were published in 16 bits fit float16, but for the last digits of those that are next to zero.
 LOSSLESS = 1e-6  # the relative error of a whole matrix
 SCALING_NORMS = ("RMSNorm", "T5LayerNorm")
+
+# Layers that read the same input, and so can be one product.
+SIBLINGS = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 
 
 class PackedLinear(nn.Module):
@@ -27,17 +32,52 @@ class PackedLinear(nn.Module):
         return self._operator(states, *self._arguments)
 
 
+class SharedProduct:
+    """The first sibling that is given an input works out all their outputs. Passes take turns, so it has no lock."""
+
+    def __init__(self, whole: PackedLinear, widths: list[int]) -> None:
+        self._whole, self._widths = whole.forward, widths
+        self._input: Tensor | None = None
+        self._outputs: dict[int, Tensor] = {}
+
+    def __call__(self, states: Tensor, place: int) -> Tensor:
+        if states is not self._input or place not in self._outputs:
+            self._outputs = dict(enumerate(self._whole(states).split_with_sizes(self._widths, -1)))
+        output = self._outputs.pop(place)
+        self._input = states if self._outputs else None
+        return output
+
+
 @torch.no_grad()
-def swap(network: nn.Module) -> None:
+def swap(network: Any) -> None:
     """One layer at a time, so that the weights are never in memory twice."""
+    embeddings = {layer.weight.data_ptr() for layer in network.modules() if isinstance(layer, nn.Embedding)}
+    joins = not network.config.is_encoder_decoder  # a decoder's keys for its encoder have another input
     for name in [name for name, _ in network.named_modules()]:
-        if quicker := _quicker(network.get_submodule(name)):
+        if quicker := _quicker(network.get_submodule(name), embeddings):
             network.set_submodule(name, quicker)
+            release()
+        elif joins:
+            for names in SIBLINGS:
+                _join(network.get_submodule(name), names)
 
 
-def _quicker(layer: Any) -> nn.Module | None:
+def _join(parent: nn.Module, names: tuple[str, ...]) -> None:
+    siblings: list[Any] = [getattr(parent, name, None) for name in names]
+    if any(type(each) is not nn.Linear or each.weight.is_cuda for each in siblings):
+        return
+    if len({(each.in_features, each.bias is None) for each in siblings}) > 1:
+        return
+    bias = None if siblings[0].bias is None else torch.cat([each.bias for each in siblings])
+    if whole := _packed(torch.cat([each.weight for each in siblings]), bias):
+        product = SharedProduct(whole, [each.out_features for each in siblings])
+        for place, name in enumerate(names):
+            setattr(parent, name, PackedLinear(product, place))
+
+
+def _quicker(layer: Any, embeddings: set[int]) -> nn.Module | None:
     if type(layer) is nn.Linear:
-        return _packed(layer.weight, layer.bias)
+        return _packed(layer.weight, layer.bias, is_tied=layer.weight.data_ptr() in embeddings)
     if type(layer) is Conv1D:
         return _packed(layer.weight.T, layer.bias)
     if type(layer) is NewGELUActivation:
@@ -47,11 +87,10 @@ def _quicker(layer: Any) -> nn.Module | None:
     return None
 
 
-def _packed(weight: Tensor, bias: Tensor | None) -> nn.Module | None:
+def _packed(weight: Tensor, bias: Tensor | None, is_tied: bool = False) -> PackedLinear | None:
     if weight.device.type != "cpu":
         return None
-    bias = None if bias is None else bias.clone()
-    for pack in (_in_float16, _for_onednn):
+    for pack in (_in_float16, _in_place if is_tied else _for_onednn):
         # These operators are not on every processor, and may leave torch.
         with suppress(AttributeError, RuntimeError):
             if layer := pack(weight, bias):
@@ -60,7 +99,7 @@ def _packed(weight: Tensor, bias: Tensor | None) -> nn.Module | None:
     return None
 
 
-def _in_float16(weight: Tensor, bias: Tensor | None) -> nn.Module | None:
+def _in_float16(weight: Tensor, bias: Tensor | None) -> PackedLinear | None:
     """Half the memory to read, with float32 arithmetic."""
     lossless = all((rows.half() - rows).norm() <= LOSSLESS * rows.norm() for rows in weight.split(1024))
     if weight.dtype != torch.float32 or not lossless:
@@ -70,9 +109,13 @@ def _in_float16(weight: Tensor, bias: Tensor | None) -> nn.Module | None:
     return PackedLinear(operators.linear_dynamic_fp16._op, operators.linear_prepack_fp16(weight.contiguous(), bias))
 
 
-def _for_onednn(weight: Tensor, bias: Tensor | None) -> nn.Module:
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 16)
-    return PackedLinear(torch.ops.mkldnn._linear_pointwise.default, packed, bias, "none", [], "")
+def _for_onednn(weight: Tensor, bias: Tensor | None) -> PackedLinear:
+    return _in_place(torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 16), bias)
+
+
+def _in_place(weight: Tensor, bias: Tensor | None) -> PackedLinear:
+    """Somewhat slower on weights that are not laid out, but it spares a second copy of a model's embeddings."""
+    return PackedLinear(torch.ops.mkldnn._linear_pointwise.default, weight, bias, "none", [], "")
 
 
 def _fused_norm(layer: Any) -> nn.Module | None:

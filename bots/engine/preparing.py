@@ -68,7 +68,7 @@ class Trial:
 
     @torch.inference_mode()
     def in_trees(self, model: ReplyModel) -> Tensor:
-        batch = [TreeRows(model, prompt) for prompt in self.prompts]
+        batch = [TreeRows(model, prompt, most_tokens=4) for prompt in self.prompts]
         _run([rows.read_prompt() for rows in batch])
         for parents in ([0, 0], [0, 1]):
             _run([rows.advance(parents, self.next_tokens) for rows in batch])

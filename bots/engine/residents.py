@@ -1,17 +1,14 @@
 """The models in this process's memory. Each loads once however many use it, and the least lately used make room."""
 
 import gc
-import math
 import threading
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
-from safetensors import safe_open
 
 from bots.engine import limits
 from bots.engine.failures import explained
@@ -65,22 +62,12 @@ def _touched(key: Hashable) -> Any:
 def _load(kind: Callable[[Source], T], source: Source) -> T:
     if not source.on_hub:
         locate(source.name, source.revision)  # refuses a folder that has changed since
-    size = _size(source)
+    size = sum(count for _, count in source.tensors().values()) * getattr(torch, source.precision).itemsize
     _make_room(source.name, size)
-    # OpenMP gives each thread that runs torch a team for life, and is much slower once teams outnumber cores.
-    with ThreadPoolExecutor(1) as passing:
-        model = passing.submit(kind, source).result()
+    model = kind(source)
     _bytes[model] = size
     release()
     return model
-
-
-def _size(source: Source) -> int:
-    numbers = 0
-    for path in source.weight_files():
-        with safe_open(path, "pt") as file:
-            numbers += sum(math.prod(file.get_slice(name).get_shape()) for name in file.keys())  # noqa: SIM118
-    return numbers * getattr(torch, source.precision).itemsize
 
 
 def _make_room(name: str, size: int) -> None:

@@ -46,6 +46,7 @@ _running = False
 def run(model: ReplyModel, work: Generator[Rows, None, T], seconds: float) -> T:
     global _running
     request = Request(model, work, seconds)
+    processor.dismiss_team()
     with _lock:
         if not _running:
             threading.Thread(target=_serve, name="engine", daemon=True).start()

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import errors, hf_hub_download
+from safetensors import safe_open
 
 from bots.interface import BotError
 
@@ -26,7 +28,15 @@ class Source:
     def file(self, name: str) -> Path:
         return Path(hf_hub_download(self.name, name, revision=self.revision)) if self.on_hub else Path(self.name, name)
 
-    def weight_files(self) -> list[Path]:
+    def tensors(self) -> dict[str, tuple[Path, int]]:
+        """Each tensor's file, and how many numbers it holds."""
+        found: dict[str, tuple[Path, int]] = {}
+        for path in self._weight_files():
+            with safe_open(path, "pt") as file:
+                found |= {name: (path, math.prod(file.get_slice(name).get_shape())) for name in file.keys()}  # noqa: SIM118
+        return found
+
+    def _weight_files(self) -> list[Path]:
         with suppress(errors.EntryNotFoundError):
             if (whole := self.file(WEIGHTS)).is_file():
                 return [whole]

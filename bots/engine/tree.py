@@ -22,13 +22,13 @@ class TreeRows(Rows):
 
     can_repeat_a_pass = True  # a pass changes only free slots until it has succeeded
 
-    def __init__(self, model: ReplyModel, prompt: list[int]) -> None:
+    def __init__(self, model: ReplyModel, prompt: list[int], most_tokens: int) -> None:
         super().__init__(model)
         assert model.fast_path
         self._path = model.fast_path
         self._start, encoded = model.opening(prompt)
         self.room = model.window - len(self._start)
-        self.part = Part(encoded)
+        self.part = Part(encoded, self._path.allocate(len(self._start) + min(most_tokens, SLOTS_AHEAD)))
         self._tips = range(0)  # each row's last slot
         self._slot_after: dict[tuple[int, int], int] = {}  # by a slot and the token that follows it
 
@@ -39,7 +39,6 @@ class TreeRows(Rows):
         start, part = self._start, self.part
         prefix, shared = (None, 0) if self.model.seq2seq else prefixes.longest(self._path.owner, start)
         part.positions = list(range(min(shared, len(start) - 1)))  # the last token's logits are not kept
-        part.stored = self._path.allocate(len(start) + SLOTS_AHEAD)
         if prefix:
             part.stored[..., : part.used, :] = prefix.stored[..., : part.used, :]
             part.notes = {at: note for at, note in prefix.notes.items() if at < part.used}

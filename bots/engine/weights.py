@@ -1,11 +1,13 @@
 """Reading a model's weights and tokenizer."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_model
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from bots.engine.sources import WEIGHTS, Source
 from bots.importing import transformers_lock
@@ -28,9 +30,13 @@ def read(source: Source, auto_class: Callable[[Any], Any]) -> tuple[Any, Any]:
     with transformers_lock:
         config = AutoConfig.from_pretrained(source.name, **options)
         tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
-        network, report = auto_class(config).from_pretrained(
-            source.name, dtype=dtype, use_safetensors=True, output_loading_info=True, **options
+        with torch.device("meta"):  # an Auto class can't be handed the tensors, but can say which class can
+            shell = auto_class(config).from_config(config, trust_remote_code=False)
+        network, report = type(shell).from_pretrained(
+            None, config=shell.config, state_dict=_tensors(source), dtype=dtype, output_loading_info=True
         )
+        with suppress(OSError):  # the file is optional
+            network.generation_config = GenerationConfig.from_pretrained(source.name, revision=options["revision"])
     # transformers makes up what is missing, and the result would be evaluated as if it were the model.
     if report["missing_keys"]:
         example = min(report["missing_keys"])
@@ -47,6 +53,17 @@ def rebuild(source: Source, config: Any, build: Callable[[], Network]) -> tuple[
     _check_tokenizer(source, tokenizer)
     load_model(network, source.file(WEIGHTS))
     return network.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
+
+
+def _tensors(source: Source) -> dict[str, torch.Tensor]:
+    """A file is mapped for one tensor at a time. Left mapped, it would count as a second copy of the weights."""
+    tensors = {}
+    for name, (path, _) in sorted(source.tensors().items(), key=lambda item: -item[1][1]):  # the largest first
+        with safe_open(path, "pt") as file:
+            tensor = file.get_tensor(name)
+        widen = tensor.is_floating_point() and source.precision == "float32"
+        tensors[name] = tensor.to(torch.float32 if widen else tensor.dtype, copy=True)
+    return tensors
 
 
 def _options(source: Source) -> dict[str, Any]:

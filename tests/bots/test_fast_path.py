@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 import torch
 from scipy.stats import chisquare
+from transformers import PreTrainedConfig
 
 import bots
 from bots.engine import graphs, layers, limits, prefixes
@@ -40,7 +41,7 @@ def test_over_a_running_chat_the_fast_path_draws_what_the_plain_one_does(tmp_pat
         chat.append(assistant(fast.text[:2]))
 
 
-@pytest.mark.parametrize("top_k", [None, 300])
+@pytest.mark.parametrize("top_k", [None, 300, 11])
 def test_tokens_are_drawn_from_the_tempered_distribution_across_blocks(top_k):
     generator = torch.Generator().manual_seed(0)
     logprobs = (0.5 * torch.randn(2, 700, generator=generator)).log_softmax(-1)
@@ -124,6 +125,7 @@ def test_weights_are_stored_in_16_bits_only_if_that_loses_nothing():
     network = torch.nn.ModuleList([torch.nn.Linear(64, 48), torch.nn.Linear(64, 48), torch.nn.Linear(64, 48)])
     network[1].weight.data = network[1].weight.bfloat16().float()
     network[2].weight.data = network[1].weight * 2**20  # too large for float16
+    network.config = PreTrainedConfig()
     states = torch.randn(1, 5, 64)
     expected = [layer(states) for layer in network]
     layers.swap(network)
