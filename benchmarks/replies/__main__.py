@@ -44,7 +44,7 @@ class Benchmark:
 
     def introduce(self) -> None:
         print(machine(self.threads), end="\n\n", flush=True)
-        if "llama.cpp" in self.options.only:
+        if any(name.startswith("llama.cpp") for name in self.options.only):
             with Remote(Setup("with_llama_cpp:Abilities", imports_from=self.peers.llama_cpp())) as abilities:
                 print(f"llama.cpp: {abilities.call('system')}", end="\n\n", flush=True)
 

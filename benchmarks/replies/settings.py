@@ -34,20 +34,24 @@ def for_ctranslate2(subject: Subject, peers: Peers, threads: int, most_samples: 
     }
 
 
-def for_llama_cpp(subject: Subject, peers: Peers, threads: int, most_samples: int) -> dict[str, Setup]:
+def for_llama_cpp(precision: str, subject: Subject, peers: Peers, threads: int, most_samples: int) -> dict[str, Setup]:
     home = peers.llama_cpp()
+    file = peers.converted(f"{subject.key}-{precision}.gguf", partial(_to_gguf, home, subject, precision))
     setups = {}
-    for precision in ("f16", "bf16"):
-        file = peers.converted(f"{subject.key}-{precision}.gguf", partial(_to_gguf, home, subject, precision))
-        for flash in (True, False):
-            cache = "f16" if flash else precision  # flash attention is slower with a bf16 cache
-            name = f"{precision}, {cache} cache, flash attention {'on' if flash else 'off'}"
-            arguments = (file, cache, flash, threads, most_samples)
-            setups[name] = Setup("with_llama_cpp:LlamaCpp", arguments, home, {"GGML_NO_BACKTRACE": "1"})
+    for flash in (True, False):
+        cache = "f16" if flash else precision  # flash attention is slower with a bf16 cache
+        name = f"{cache} cache, flash attention {'on' if flash else 'off'}"
+        arguments = (file, cache, flash, threads, most_samples)
+        setups[name] = Setup("with_llama_cpp:LlamaCpp", arguments, home, {"GGML_NO_BACKTRACE": "1"})
     return setups
 
 
-SETTINGS = {"generate": for_generate, "ctranslate2": for_ctranslate2, "llama.cpp": for_llama_cpp}
+SETTINGS = {
+    "generate": for_generate,
+    "ctranslate2": for_ctranslate2,
+    "llama.cpp-f16": partial(for_llama_cpp, "f16"),
+    "llama.cpp-bf16": partial(for_llama_cpp, "bf16"),  # it rounds the activations to 8 bits of precision too
+}
 
 
 def _to_ctranslate2(home: Path, subject: Subject, target: Path) -> None:
