@@ -19,6 +19,7 @@ LABELLED = "labelled"
 PAGES = f"/campaigns/{LABELLED}/"
 API = f"/api/v1/campaigns/{LABELLED}/"
 FORMATS = ("csv", "jsonl", "parquet")
+STATIC = {"raters": VOTES, "items_per_participant": ITEMS_PER_RATER}
 CONTROLS = Controls(
     item="document.querySelector('#work:not([hidden]) .asked')?.dataset.id",
     entry=("#agree", "#start"),
@@ -57,7 +58,7 @@ class Turnmark:
     def offer(self, replies: Iterable[Reply]) -> str:
         """Opens a campaign on these replies, and returns the path of its participant's page."""
         path = write_lines(self.folder / "offered.jsonl", (_conversation(reply, labelled=False) for reply in replies))
-        self._create("offered", conversations=path.name)
+        self.create("offered", conversations=path.name, **STATIC)
         return "/c/offered/"
 
     def create_generic(self, replies: Iterable[Reply]) -> Cost:
@@ -65,11 +66,12 @@ class Turnmark:
         contexts = (reply.context for reply in replies if reply.bot == next(iter(BOTS)))
         rows = ({"messages": [{"role": "user", "content": context}]} for context in contexts)
         path = write_lines(self.folder / "contexts.jsonl", rows)
-        return self._create("generic", contexts=path.name, bots=[{"name": name, "kind": "generic"} for name in BOTS])
+        bots = [{"name": name, "kind": "generic"} for name in BOTS]
+        return self.create("generic", contexts=path.name, bots=bots, **STATIC)
 
-    def _create(self, slug: str, **fields: Any) -> Cost:
+    def create(self, slug: str, **fields: Any) -> Cost:
         path = self.folder / f"{slug}.yaml"
-        path.write_text(json.dumps({"slug": slug, "raters": VOTES, "items_per_participant": ITEMS_PER_RATER} | fields))
+        path.write_text(json.dumps({"slug": slug} | fields))
         return self.command("create", path, "--owner", OWNER, "--open")[0]
 
     def report_by_command(self) -> Cost:

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 # Also held while a model is built: that imports more, and patches torch and transformers for the whole process.
+# It even changes torch's default dtype, so code that may run meanwhile must name the dtype of each new tensor.
 transformers_lock = threading.RLock()
 
 

@@ -1,6 +1,7 @@
 """A bot whose model runs in this process."""
 
 from collections.abc import Callable, Generator
+from functools import partial
 
 from bots import processor
 from bots.engine import residents, scheduler, weights
@@ -17,7 +18,7 @@ from bots.engine.safety import SafetyFilter
 from bots.engine.sources import Source
 from bots.engine.thinking import split_thinking
 from bots.engine.tree import TreeRows
-from bots.interface import Candidate, Reply
+from bots.interface import BotError, Candidate, Reply
 from bots.models.dialoflow.replying import DialoFlowModel
 from bots.specs import LocalSpec, TransformersSpec
 from bots.turns import prepared
@@ -37,9 +38,16 @@ class LocalBot:
         self.spec = spec
 
     def reply(self, messages: Chat, seed: int = 0) -> Reply:
+        try:
+            return self._reply(messages, seed)
+        except BotError as error:
+            failure = BotError(str(error), error.retry)
+        raise failure  # a new one, since the first one's traceback would keep the model in memory
+
+    def _reply(self, messages: Chat, seed: int) -> Reply:
         spec = self.spec
         model = model_of(spec)
-        safety = SafetyFilter(spec.safety) if spec.safety else None
+        safety = SafetyFilter(spec.safety, model) if spec.safety else None
         with explained(f"The model {spec.model} failed"):
             chat = prepared(messages, spec.system)
             prompt, dropped_turns = fit(chat, model.layout.prompt, model.room_for_prompt(spec.max_tokens))
@@ -52,7 +60,9 @@ class LocalBot:
                     safety.flag(candidates)
                 return candidates
 
-            reply = scheduler.run(model, self._write(model, prompt, seed, judge, processor.is_live()), spec.timeout)
+            reply = scheduler.run(
+                model, partial(self._write, model, prompt, seed, judge, processor.is_live()), spec.timeout
+            )
         reply.revision, reply.precision, reply.dropped_turns = model.revision, model.precision, dropped_turns
         return reply
 

@@ -13,8 +13,11 @@ from django.core.management import execute_from_command_line, get_commands, load
 def main() -> None:
     # Not a default: another Django project's settings may be left in the shell.
     os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
-    # torch's threads otherwise spin between operations, and take the cores that serve pages.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # torch's threads otherwise spin for milliseconds between operations, and take the cores that serve pages.
+    # GNU's can still spin just long enough to get from one layer to the next, where waking them costs a third.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Arrow's own allocator keeps what it frees, so one Parquet export would swell the server for good.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):

@@ -20,6 +20,7 @@ from benchmarks.replies.remote import Remote, Setup
 from benchmarks.replies.report import Outcome, Report, machine
 from benchmarks.replies.settings import SETTINGS
 from benchmarks.replies.subject import Subject
+from benchmarks.replies.through_site import time_site
 from benchmarks.replies.timing import Timed, time_peer, time_turnmark
 
 MODELS = [
@@ -60,6 +61,15 @@ class Benchmark:
                 _show(found)
         if "turnmark" in outcomes and not self.options.speed_only:
             self.report.memory(subject, self.most, footprint(subject.name, self.most, self.chats.running(self.most, 1)))
+            if subject.name == self.options.model[0]:
+                self._site(subject)
+
+    def _site(self, subject: Subject) -> None:
+        alone = self.options.chats
+        loads = [(self.chats.running(self.most, alone), 1), (self.chats.running(self.most, AT_ONCE, alone), AT_ONCE)]
+        results = time_site(subject.name, self.most, self.chats.tuning[0], loads)
+        for (_, at_once), (seconds, total) in zip(loads, results, strict=True):
+            self.report.site(subject, self.most, at_once, seconds, total)
 
     def _peer(self, name: str, subject: Subject) -> dict[int, Outcome]:
         count = self.options.generate_chats if name == "generate" else self.options.chats
@@ -121,7 +131,7 @@ def parse_options() -> argparse.Namespace:
     add("--chats", type=positive, help="default: 4, or 2 with --all")
     add("--generate-chats", type=positive, default=1, help="chats for generate, which is slow (default: 1)")
     add("--turns", type=positive, help="the bot's replies in a chat (default: 7, or 5 with --all)")
-    add("--speed-only", action="store_true", help="leave out Turnmark's throughput and memory")
+    add("--speed-only", action="store_true", help="leave out Turnmark's throughput, memory and site")
     add("--show", action="store_true", help="print the replies")
     add("--peers", type=Path, default=user_cache_path("turnmark") / "peers", metavar="FOLDER", help="where they go")
     options = parser.parse_args()

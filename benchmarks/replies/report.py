@@ -19,6 +19,7 @@ SIZES = ["Prompt tokens", "Generated tokens", "Winner's tokens"]
 SPEED = ["Model", "Samples", "Contender", "Setting", "Replies", "Median s", "Mean s"]
 SPEED += ["Turnmark's ratio: median", "Mean", *SIZES, "Score error"]
 THROUGHPUT = ["Model", "Samples", "Load", "Replies", "Replies a second", *SIZES]
+SITE = ["Model", "Samples", "Chats at once", "Replies", "Median s", "Mean s", "Replies a second"]
 MEMORY = ["Model", "Samples", "float32 weights: MB", "Peak RSS: MB", "× weights", "Peak anonymous: MB", "× weights"]
 MEMORY += ["Largest score error"]
 
@@ -36,6 +37,7 @@ class Report:
     def __init__(self) -> None:
         self._speed: list[list[str]] = []
         self._throughput: list[list[str]] = []
+        self._site: list[list[str]] = []
         self._memory: list[list[str]] = []
 
     def speed(self, subject: Subject, samples: int, outcomes: dict[str, Outcome], check: bool) -> None:
@@ -61,6 +63,10 @@ class Report:
         figures = [str(len(turns)), figure(len(turns) / seconds), *_sizes(subject, turns)]
         self._throughput.append([subject.title, str(samples), load, *figures])
 
+    def site(self, subject: Subject, samples: int, at_once: int, seconds: list[float], total: float) -> None:
+        figures = map(figure, (median(seconds), mean(seconds), len(seconds) / total))
+        self._site.append([subject.title, str(samples), str(at_once), str(len(seconds)), *figures])
+
     def memory(self, subject: Subject, samples: int, used: Footprint) -> None:
         weights = subject.float32_megabytes()
         figures = [weights, used.resident, used.resident / weights, used.anonymous, used.anonymous / weights]
@@ -75,6 +81,7 @@ class Report:
                 self._speed,
             ),
             ("Turnmark with no pause between turns.", THROUGHPUT, self._throughput),
+            ("Turnmark's site, from sending a message to getting its reply.", SITE, self._site),
             (
                 "Turnmark's memory above an idle process, and its scores against a plain float32 pass.",
                 MEMORY,

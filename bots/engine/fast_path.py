@@ -1,6 +1,6 @@
 """What trees of rows need to know about a model that they can serve."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from bots.engine.graphs import Graphs
 class FastPath:
     slot: Tensor  # [2 * layers, 1, heads, 1, width], like one token's keys and values
     reach: float  # past this many tokens the model attends or places tokens differently, so needs the plain path
-    owner: object = field(default_factory=object)  # of its prefixes
     graphs: Graphs | None = None
 
     def allocate(self, slots: int) -> Tensor:

@@ -1,6 +1,7 @@
 """CUDA graphs for the decoding step. A graph needs fixed addresses and shapes, so requests get lanes in one block."""
 
 import heapq
+import logging
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor
 
 from bots.engine.attention import Part, Pass, grouped_attention
+
+logger = logging.getLogger(__name__)
 
 SLOTS = 2048  # in a lane; the last one takes what padding writes
 ROW_STEP, SLOT_STEP = 8, 512  # shapes are rounded up to these, so that few graphs are needed
@@ -89,18 +92,23 @@ class Graphs:
         )
         step, graph = self._steps.get(shape) or (PaddedStep(self._block, *shape), None)
         places = step.load(by_lane)
-        if graph is None:
-            logits = read(step)  # this also sets up the kernels, which can't be done during a capture
+        if graph is not None:
+            graph.replay()
+            return self._logits[step.ids.numel()][places]
+        logits = read(step)  # this also sets up the kernels, which can't be done during a capture
+        if shape not in self._steps:
             self._steps[shape] = step, self._capture(read, step, logits) if logits.is_cuda else None
-            return logits[places]
-        graph.replay()
-        return self._logits[step.ids.numel()][places]
+        return logits[places]
 
     def _capture(self, read: Read, step: PaddedStep, like: Tensor) -> Any:
         output = self._logits.setdefault(len(like), like)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
-            output.copy_(read(step))
+        try:
+            with torch.cuda.graph(graph, pool=self._pool, capture_error_mode="thread_local"):
+                output.copy_(read(step))
+        except RuntimeError as error:
+            logger.warning("A decoding step will run without a CUDA graph: %s", error)
+            return None
         return graph
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -28,6 +29,13 @@ class ReplyModel(ABC):
     seq2seq: bool = False
     suits_graphs: bool = False  # whether `read` does the same for every request
     fast_path: FastPath | None = None
+    has_sound_cache: bool = True
+
+    @cached_property
+    def places_anew_after(self) -> int | None:
+        """The length past which LongRoPE gives every token another position encoding, so that a cache is stale."""
+        rope = getattr(self.transformer.config.get_text_config(decoder=True), "rope_parameters", None) or {}
+        return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
 
     def room_for_prompt(self, reply_tokens: int) -> int:
         """A causal model's prompt shares the window with the reply, but may always have half."""
@@ -114,7 +122,7 @@ class LanguageModel(ReplyModel):
             options["encoder_outputs"] = BaseModelOutput(last_hidden_state=encoded.expand(len(ids), -1, -1))
         result = self.transformer(**options, return_dict=True)
         logprobs = normalised(result.logits[:, -last:])
-        return logprobs, next((value for value in result.values() if isinstance(value, Cache)), None)
+        return logprobs, next((value for value in result.values() if remember and isinstance(value, Cache)), None)
 
     def read(self, step: Pass) -> torch.Tensor:
         options: dict[str, Any] = {"attention_mask": step.no_mask, "use_cache": False}

@@ -1,5 +1,6 @@
 """The keys and values of recent chats, so that a chat's next turn reads only what is new. Used in turn, so unlocked."""
 
+import weakref
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -11,32 +12,34 @@ MOST = 512  # bounds the search, for models whose keys are tiny
 
 @dataclass(eq=False)
 class Prefix:
-    owner: object  # stands for the model, without keeping it in memory
+    owner: weakref.ref  # to the model
+    live: bool
     tokens: list[int]  # a prompt, then the reply that won
     prompt_length: int
     stored: Tensor  # [..., tokens, width]
     notes: dict[int, Tensor]
 
 
-_kept: list[Prefix] = []  # the next to go is first
+_kept: list[Prefix] = []  # the oldest is first
 
 
 def longest(owner: object, tokens: list[int]) -> tuple[Prefix | None, int]:
     """The prefix that shares the longest start with these tokens, and that start's length."""
-    shared = {prefix: _shared_length(prefix.tokens, tokens) for prefix in _kept if prefix.owner is owner}
+    shared = {prefix: _shared_length(prefix.tokens, tokens) for prefix in _kept if prefix.owner() is owner}
     return max(shared.items(), key=lambda pair: pair[1], default=(None, 0))
 
 
-def keep(new: Prefix, live: bool) -> None:
+def keep(new: Prefix) -> None:
     """It replaces its chat's earlier turn. Background work never pushes out a live chat."""
     room = limits.prefix_bytes()
     if new.stored.nbytes > room:
         return
-    _kept[:] = [prefix for prefix in _kept if not _replaces(new, prefix)]
-    _kept.insert(len(_kept) if live else 0, new)
+    _kept[:] = [*(old for old in _kept if old.owner() is not None and not _replaces(new, old)), new]
     excess = sum(prefix.stored.nbytes for prefix in _kept) - room
     while excess > 0 or len(_kept) > MOST:
-        excess -= _kept.pop(0).stored.nbytes
+        leaving = min(_kept, key=lambda prefix: prefix.live)
+        _kept.remove(leaving)
+        excess -= leaving.stored.nbytes
 
 
 def clear() -> bool:
@@ -47,7 +50,8 @@ def clear() -> bool:
 
 
 def _replaces(new: Prefix, old: Prefix) -> bool:
-    return new.owner is old.owner and new.tokens[: old.prompt_length] == old.tokens[: old.prompt_length]
+    alike = new.owner() is old.owner() and new.live == old.live
+    return alike and new.tokens[: old.prompt_length] == old.tokens[: old.prompt_length]
 
 
 def _shared_length(one: list[int], other: list[int]) -> int:

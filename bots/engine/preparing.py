@@ -10,9 +10,11 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor
 
+from bots import processor
 from bots.engine import attention, graphs, layers, limits
 from bots.engine.fast_path import FastPath
 from bots.engine.model import ReplyModel
+from bots.engine.rows import PlainRows, Rows
 from bots.engine.sources import Source
 from bots.engine.tree import TreeRows
 
@@ -22,7 +24,7 @@ Model = TypeVar("Model", bound=ReplyModel)
 TRIAL_TEXT = "We took the early train to the coast, and spent the whole day there in the rain."
 TRIAL_TOKENS = 16
 # Settings that change how a model attends, or where it places a token, once a text is longer than they say.
-LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "index_topk")
+LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size", "index_topk", "keep_window_size", "floor_scale")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Prepared(Generic[Model]):
             logger.info("The model %s keeps its own layers: %s", source.name, fault)
             del model
             model = self.kind(source)
+        if fault := _fault(lambda: trial.check(trial.with_cache(model))):
+            logger.warning("The model %s runs without a cache, which is much slower: %s", source.name, fault)
+            model.has_sound_cache = False
         if fault := _fault(lambda: _open_fast_path(model, trial)):
             logger.warning("The model %s takes the plain path, which is slower: %s", source.name, fault)
             model.fast_path = None
@@ -67,8 +72,14 @@ class Trial:
         return torch.cat(results)
 
     @torch.inference_mode()
+    def with_cache(self, model: ReplyModel) -> Tensor:
+        return torch.cat([self._continued([PlainRows(model, prompt)]) for prompt in self.prompts])
+
+    @torch.inference_mode()
     def in_trees(self, model: ReplyModel) -> Tensor:
-        batch = [TreeRows(model, prompt, most_tokens=4) for prompt in self.prompts]
+        return self._continued([TreeRows(model, prompt, most_tokens=4) for prompt in self.prompts])
+
+    def _continued(self, batch: list[Rows]) -> Tensor:
         _run([rows.read_prompt() for rows in batch])
         for parents in ([0, 0], [0, 1]):
             _run([rows.advance(parents, self.next_tokens) for rows in batch])
@@ -83,7 +94,7 @@ class Trial:
             raise ValueError("its output would change")
 
 
-def _run(moves: list[Iterator[TreeRows]]) -> None:
+def _run(moves: list[Iterator[Rows]]) -> None:
     while batch := [rows for move in moves if (rows := next(move, None))]:
         batch[0].run(batch)
 
@@ -102,7 +113,7 @@ def _open_fast_path(model: ReplyModel, trial: Trial) -> None:
         raise ValueError("it has its own kind of attention")
     if not model.seq2seq and "position_ids" not in inspect.signature(network.forward).parameters:
         raise ValueError("it can't be told a token's position")
-    model.fast_path = FastPath(_slot(model, trial), _reach(network.config.get_text_config(decoder=True)))
+    model.fast_path = FastPath(_slot(model, trial), _reach(model))
     if model.seq2seq and (embedding := getattr(network.get_decoder(), "embed_positions", None)):
         embedding.register_forward_pre_hook(attention.place_tokens, with_kwargs=True)
     try:
@@ -124,15 +135,15 @@ def _set_attention(network: Any, name: str) -> None:
 def _slot(model: ReplyModel, trial: Trial) -> Tensor:
     start, encoded = model.begin(trial.prompts[-1])
     _, cache = model.forward(torch.tensor([start], device=model.device), encoded)
-    cached = getattr(cache, "self_attention_cache", cache).layers
+    cached = getattr(getattr(cache, "self_attention_cache", cache), "layers", [])
+    if not cached or any(getattr(layer, "keys", None) is None for layer in cached):
+        raise ValueError("not all of its layers keep keys and values")
     return torch.stack([each[:, :, :1] for layer in cached for each in (layer.keys, layer.values)])
 
 
-def _reach(config: Any) -> float:
-    stated = [getattr(config, name, None) for name in LOCAL_ATTENTION]
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") == "longrope":
-        stated.append(rope["original_max_position_embeddings"])
+def _reach(model: ReplyModel) -> float:
+    config = model.transformer.config.get_text_config(decoder=True)
+    stated = [model.places_anew_after, *(getattr(config, name, None) for name in LOCAL_ATTENTION)]
     return min(filter(None, stated), default=math.inf)
 
 
@@ -142,7 +153,8 @@ def _add_graphs(model: ReplyModel, trial: Trial) -> None:
         return
     try:
         path.graphs = graphs.Graphs(path.slot, lanes)
-        trial.check(trial.in_trees(model))
+        with processor.turn():  # a process can record only one graph at a time
+            trial.check(trial.in_trees(model))
     except Exception:
         path.graphs = None
         raise

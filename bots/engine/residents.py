@@ -1,15 +1,18 @@
 """The models in this process's memory. Each loads once however many use it, and the least lately used make room."""
 
 import gc
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
 
+from bots import processor
 from bots.engine import limits
 from bots.engine.failures import explained
 from bots.engine.sources import Source, locate
@@ -18,30 +21,55 @@ from bots.memory import release
 
 T = TypeVar("T")
 PATIENCE = 120  # seconds to wait for evicted models to finish their work
+LIVE_SECONDS = 120  # after a live reply, while its reader may answer, background work can't evict the model
+
+
+@dataclass
+class Place:
+    size: int
+    model: Any = None  # until it has loaded
+    live_until: float = -math.inf
+
+    def gives_way(self, to_live: bool) -> bool:
+        is_live = time.monotonic() < self.live_until
+        if self.model is None:  # or two that are waiting to load would keep pushing each other out
+            return to_live and not is_live
+        return to_live or not is_live
+
 
 _sources: dict[Hashable, Source] = {}
 _locating: dict[Hashable, threading.Lock] = {}
-_kept: dict[Hashable, Any] = {}  # the least lately used is first
-_kept_lock = threading.Lock()
+_places: dict[Hashable, Place] = {}  # the least lately used is first
+_placing = threading.Lock()
 # An evicted model lives on for as long as anyone uses it.
 _alive: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 _bytes: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 _loading = threading.Lock()
 
 
-def shared(kind: Callable[[Source], T], name: str, revision: str | None = None, precision: str = "float32") -> T:
-    """Hold the result only while you use it, or it can't be evicted."""
+def shared(
+    kind: Callable[[Source], T], name: str, revision: str | None = None, precision: str = "float32", beside: Any = None
+) -> T:
+    """Hold the result only while you use it, or it can't be evicted. `beside` is a model that is needed with it."""
     with explained(f"The model {name} could not be loaded"):
         source = replace(_located(name, revision), precision=precision)
-        key = kind, source
-        if (model := _touched(key)) is not None:
-            return model
-        with _loading:
-            if (model := _alive.get(key)) is None:
-                model = _alive[key] = _load(kind, source)
-            with _kept_lock:
-                _kept[key] = model
-        return model
+        key, size = (kind, source), _size(source)
+        _check_fit(name, size + (_bytes[beside] if beside else 0), together=beside is not None)
+        give_up_at = time.monotonic() + PATIENCE
+        try:
+            while True:
+                place = _place(key, size, beside)
+                if place and (place.model is not None or _fill(place, kind, source)):
+                    return place.model
+                if not place and not processor.is_live():
+                    give_up_at = time.monotonic() + PATIENCE  # it may give way for any time
+                elif time.monotonic() > give_up_at:
+                    raise BotError(f"The model {name} can't be loaded while other models fill the memory.", retry=True)
+                time.sleep(0.5)
+        finally:
+            with _placing:
+                if key in _places and _places[key].model is None:
+                    del _places[key]
 
 
 def _located(name: str, revision: str | None) -> Source:
@@ -52,40 +80,58 @@ def _located(name: str, revision: str | None) -> Source:
         return _sources[name, revision]
 
 
-def _touched(key: Hashable) -> Any:
-    with _kept_lock:
-        if key in _kept:
-            _kept[key] = _kept.pop(key)
-        return _kept.get(key)
+@cache
+def _size(source: Source) -> int:
+    return sum(count for _, count in source.tensors().values()) * getattr(torch, source.precision).itemsize
 
 
-def _load(kind: Callable[[Source], T], source: Source) -> T:
-    if not source.on_hub:
-        locate(source.name, source.revision)  # refuses a folder that has changed since
-    size = sum(count for _, count in source.tensors().values()) * getattr(torch, source.precision).itemsize
-    _make_room(source.name, size)
-    model = kind(source)
-    _bytes[model] = size
-    release()
-    return model
-
-
-def _make_room(name: str, size: int) -> None:
-    room = limits.model_bytes() - size
-    if room < 0:
+def _check_fit(name: str, size: int, together: bool) -> None:
+    if size > (room := limits.model_bytes()):
         raise BotError(
-            f"The model {name} needs {size / limits.GB:.3g} GB, and models may use {(room + size) / limits.GB:.3g} GB "
-            "here. Use a smaller one, or precision: bfloat16, or raise TURNMARK_MODEL_MEMORY_GB."
+            f"The model {name}{', with the bot,' if together else ''} needs {size / limits.GB:.3g} GB, and models may "
+            f"use {room / limits.GB:.3g} GB here. Use a smaller one, or raise TURNMARK_MODEL_MEMORY_GB."
         )
-    with _kept_lock:
-        while sum(_bytes[model] for model in _kept.values()) > room:
-            del _kept[next(iter(_kept))]
-    give_up_at = time.monotonic() + PATIENCE
-    while sum(_bytes.values()) > room:
-        gc.collect()
-        if sum(_bytes.values()) <= room:
+
+
+def _place(key: Hashable, size: int, beside: Any) -> Place | None:
+    """The model's place, made by evicting others if need be. None if those that are in the way must stay."""
+    live = processor.is_live()
+    with _placing:
+        if key not in _places:
+            excess = size + sum(place.size for place in _places.values()) - limits.model_bytes()
+            leaving = []
+            for other, place in _places.items():
+                if excess > 0 and place.gives_way(live) and (beside is None or place.model is not beside):
+                    leaving.append(other)
+                    excess -= place.size
+            if excess > 0:
+                return None
+            for other in leaving:
+                del _places[other]
+        place = _places[key] = _places.pop(key, Place(size))
+        if live:
+            place.live_until = time.monotonic() + LIVE_SECONDS
+        return place
+
+
+def _fill(place: Place, kind: Callable[[Source], Any], source: Source) -> bool:
+    """False while evicted models are still in use."""
+    with _loading:
+        if (model := _alive.get((kind, source))) is None:
+            if not _has_room(place.size):
+                return False
+            if not source.on_hub:
+                locate(source.name, source.revision)  # refuses a folder that has changed since
+            model = _alive[kind, source] = kind(source)
+            _bytes[model] = place.size
             release()
-        elif time.monotonic() > give_up_at:
-            raise BotError(f"The model {name} can't be loaded while other models fill the memory.", retry=True)
-        else:
-            time.sleep(0.5)
+        place.model = model
+        return True
+
+
+def _has_room(size: int) -> bool:
+    room = limits.model_bytes() - size
+    if sum(_bytes.values()) > room:
+        gc.collect()
+        release()
+    return sum(_bytes.values()) <= room

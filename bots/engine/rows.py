@@ -18,7 +18,6 @@ class Rows(ABC):
     logprobs: torch.Tensor  # [rows, vocabulary], for each row's next token
     pending: list[int]  # the tokens of the next pass
     room: int  # how many tokens a reply can take
-    can_repeat_a_pass = False
 
     def __init__(self, model: ReplyModel) -> None:
         self.model = model
@@ -84,6 +83,9 @@ class PlainRows(Rows):
         self._cache = copy.deepcopy(cache)
 
     def run(self, batch: Sequence[Any]) -> None:
+        model = self.model
+        if self._ids.shape[1] - 1 == model.places_anew_after:
+            self._cache = None
         ids = self._ids if self._cache is None else self._ids[:, -1:]
-        logprobs, self._cache = self.model.forward(ids, self._encoded, self._cache)
+        logprobs, self._cache = model.forward(ids, self._encoded, self._cache, remember=model.has_sound_cache)
         self.logprobs = logprobs[:, 0]

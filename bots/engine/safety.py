@@ -4,6 +4,7 @@ import torch
 from transformers import AutoModelForSequenceClassification
 
 from bots.engine import residents, weights
+from bots.engine.model import ReplyModel
 from bots.engine.sources import Source
 from bots.engine.vocabulary import Vocabulary
 from bots.interface import BotError, Candidate
@@ -34,8 +35,8 @@ class Classifier:
 
 
 class SafetyFilter:
-    def __init__(self, spec: SafetySpec) -> None:
-        self.classifier = residents.shared(Classifier, spec.model)
+    def __init__(self, spec: SafetySpec, bot: ReplyModel) -> None:
+        self.classifier = residents.shared(Classifier, spec.model, beside=bot)
         self.threshold = spec.threshold
         labels = self.classifier.labels
         if spec.label.casefold() not in labels:

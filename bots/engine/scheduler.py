@@ -1,12 +1,13 @@
 """The engine's thread. It runs every local reply of this process a pass at a time, so that requests share passes."""
 
+import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
@@ -19,16 +20,19 @@ from bots.engine.rows import Rows
 from bots.interface import BotError
 
 T = TypeVar("T")
+Work = Generator[Rows, None, T]  # yields its rows whenever they need a pass
 
 
 @dataclass(eq=False)
 class Request:
     model: ReplyModel
-    work: Generator[Rows, None, Any]  # yields its rows whenever they need a pass
+    start: Callable[[], Work]
     seconds: float
     live: bool = field(default_factory=processor.is_live)
     result: Future = field(default_factory=Future)
+    work: Work | None = None
     rows: Rows | None = None
+    needs_fewer_than: float = math.inf  # other requests under way, beside which it ran out of memory
     asked_at: float = field(default_factory=time.monotonic)
     served_at: float = 0.0
     seconds_served: float = 0.0
@@ -37,15 +41,19 @@ class Request:
         """Background work is not blamed for the time that it gave way."""
         return (time.monotonic() - self.asked_at if self.live else self.seconds_served) > self.seconds
 
+    def let_go(self) -> None:
+        """Free what it holds. Unless it has a result it will start again, and its seed will give the same reply."""
+        self.work = self.rows = None
+
 
 _lock = threading.Lock()
 _requests: list[Request] = []
 _running = False
 
 
-def run(model: ReplyModel, work: Generator[Rows, None, T], seconds: float) -> T:
+def run(model: ReplyModel, start: Callable[[], Work[T]], seconds: float) -> T:
     global _running
-    request = Request(model, work, seconds)
+    request = Request(model, start, seconds)
     processor.dismiss_team()
     with _lock:
         if not _running:
@@ -62,10 +70,18 @@ def run(model: ReplyModel, work: Generator[Rows, None, T], seconds: float) -> T:
 
 
 def _serve() -> None:
-    with torch.inference_mode():
-        while _any_left():
-            with processor.turn():
+    while _any_left():
+        try:
+            with torch.inference_mode(), processor.turn():
                 _step()
+        except BaseException as error:  # such as a panic in a tokenizer; nobody may be left waiting for ever
+            for request in _unfinished():
+                _fail(request, BotError(f"The engine failed ({type(error).__name__}).", retry=True))
+
+
+def _unfinished() -> list[Request]:
+    with _lock:
+        return [request for request in _requests if not request.result.done()]
 
 
 def _any_left() -> bool:
@@ -78,17 +94,16 @@ def _any_left() -> bool:
 
 
 def _step() -> None:
-    with _lock:
-        requests = list(_requests)
-    for request in requests:
+    for request in _unfinished():
         if request.is_late():
             _fail(request, BotError(f"The model gave no reply within {request.seconds:g} seconds.", retry=True))
-    admitted = _admitted([request for request in requests if not request.result.done()])
+    admitted = _admitted(_unfinished())
     for request in admitted:
-        if request.rows is None:
+        if request.work is None and sum(each.work is not None for each in admitted) < request.needs_fewer_than:
+            request.work = request.start()
             _resume(request)
     started = time.monotonic()
-    batch = _batch([request for request in admitted if not request.result.done()])
+    batch = _batch([request for request in admitted if request.rows])
     _pass(batch)
     for request in batch:
         _resume(request)
@@ -128,9 +143,8 @@ def _pass(batch: list[Request]) -> None:
         rows[0].run(rows)
         return
     except Exception as error:
-        freed = is_out_of_memory(error) and prefixes.clear()
-        if len(batch) == 1 and not (freed and rows[0].can_repeat_a_pass):
-            _fail(batch[0], error)
+        if len(batch) == 1:
+            _recover(batch[0], error)
             return
     # Out here the error is gone, and with it the tensors of the pass that failed.
     _pass(batch[: len(batch) // 2])
@@ -138,20 +152,36 @@ def _pass(batch: list[Request]) -> None:
 
 
 def _resume(request: Request) -> None:
-    if request.result.done():
+    if request.work is None:
         return
     try:
         request.rows = next(request.work)
     except StopIteration as end:
-        request.rows = None
+        request.let_go()
         request.result.set_result(end.value)
     except Exception as error:
+        _recover(request, error)
+
+
+def _recover(request: Request, error: Exception) -> None:
+    """Out of memory, it starts again: once kept prefixes and paused work are dropped, or else when another ends."""
+    if not is_out_of_memory(error):
+        _fail(request, error)
+        return
+    others = [each for each in _unfinished() if each.work and each is not request]
+    paused = [each for each in others if request.live and not each.live]
+    if prefixes.clear() or paused:
+        for each in (request, *paused):
+            each.let_go()
+    elif others:
+        request.let_go()
+        request.needs_fewer_than = len(others)
+    else:
         _fail(request, error)
 
 
 def _fail(request: Request, error: Exception) -> None:
-    request.work.close()
-    request.rows = None
+    request.let_go()
     request.result.set_exception(error)
 
 

@@ -1,5 +1,6 @@
 """The fast way to run rows: as a tree of tokens, which stores the prompt and whatever else they share only once."""
 
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -18,9 +19,10 @@ MOST_ROWS = 32  # each row's attention also passes over the others' slots
 
 
 class TreeRows(Rows):
-    """Each token's keys and values go in the next free slot, and a mask shows each row the slots on its own path."""
+    """Each token's keys and values go in the next free slot, and a mask shows each row the slots on its own path.
 
-    can_repeat_a_pass = True  # a pass changes only free slots until it has succeeded
+    A pass changes only free slots, so one that fails can be run again.
+    """
 
     def __init__(self, model: ReplyModel, prompt: list[int], most_tokens: int) -> None:
         super().__init__(model)
@@ -37,7 +39,7 @@ class TreeRows(Rows):
 
     def read_prompt(self) -> Iterator[Self]:
         start, part = self._start, self.part
-        prefix, shared = (None, 0) if self.model.seq2seq else prefixes.longest(self._path.owner, start)
+        prefix, shared = (None, 0) if self.model.seq2seq else prefixes.longest(self.model, start)
         part.positions = list(range(min(shared, len(start) - 1)))  # the last token's logits are not kept
         if prefix:
             part.stored[..., : part.used, :] = prefix.stored[..., : part.used, :]
@@ -91,7 +93,7 @@ class TreeRows(Rows):
             slots.append(slot)
             tokens.append(token)
         stored = self.part.stored.index_select(-2, torch.tensor(slots, device=self.model.device))
-        prefixes.keep(prefixes.Prefix(self._path.owner, tokens, len(self._start), stored, self.part.notes), live)
+        prefixes.keep(prefixes.Prefix(weakref.ref(self.model), live, tokens, len(self._start), stored, self.part.notes))
 
     @property
     def _graphs(self) -> Graphs | None:

@@ -31,7 +31,7 @@ def read(source: Source, auto_class: Callable[[Any], Any]) -> tuple[Any, Any]:
         config = AutoConfig.from_pretrained(source.name, **options)
         tokenizer = AutoTokenizer.from_pretrained(source.name, **options)
         with torch.device("meta"):  # an Auto class can't be handed the tensors, but can say which class can
-            shell = auto_class(config).from_config(config, trust_remote_code=False)
+            shell = auto_class(config).from_config(config, dtype=dtype, trust_remote_code=False)
         network, report = type(shell).from_pretrained(
             None, config=shell.config, state_dict=_tensors(source), dtype=dtype, output_loading_info=True
         )

@@ -71,7 +71,7 @@ class CausalModel:
 
     @torch.inference_mode()
     def _tree_losses(self, tree: Tree) -> dict[Continuation, float]:
-        mask = torch.full((len(tree.tokens),) * 2, -math.inf)  # [node, node that it may see]
+        mask = torch.full((len(tree.tokens),) * 2, -math.inf, dtype=torch.float32)  # [node, node that it may see]
         for node, parent in enumerate(tree.parents):
             if parent >= 0:
                 mask[node] = mask[parent]

@@ -19,20 +19,24 @@ TOKENS_A_PASS = 128  # bounds the [tokens, vocabulary] table of log-probabilitie
 
 
 def measure(spec: LocalSpec, conversations: list[Chat]) -> MeasuredPerplexity:
-    model = model_of(spec)
-    result = MeasuredPerplexity(model.vocabulary.fingerprint, loss=[], tokens=[], words=[], bytes=[])
-    with explained(f"The model {spec.model} failed"):
-        for conversation in conversations:
-            chat = prepared(conversation, spec.system)
-            replies = {at: chat[at]["content"] for at in replies_in(chat)}
-            targets = {at: model.layout.target(text) for at, text in replies.items()}
-            result.loss.append(math.fsum(_loss(model, chat[:at], target) for at, target in targets.items()))
-            result.tokens.append(sum(len(target) for target in targets.values()))
-            result.words.append(sum(len(text.split()) for text in replies.values()))
-            result.bytes.append(sum(len(text.encode()) for text in replies.values()))
+    result = MeasuredPerplexity(model_of(spec).vocabulary.fingerprint, loss=[], tokens=[], words=[], bytes=[])
+    for conversation in conversations:
+        _add(result, spec, conversation)
     if not math.isfinite(sum(result.loss)):
         raise BotError(f"The model {spec.model} gives a reference reply no chance at all, so it has no perplexity.")
     return result
+
+
+def _add(result: MeasuredPerplexity, spec: LocalSpec, conversation: Chat) -> None:
+    model = model_of(spec)  # for one conversation, so that a live chat can evict it in between
+    with explained(f"The model {spec.model} failed"):
+        chat = prepared(conversation, spec.system)
+        replies = {at: chat[at]["content"] for at in replies_in(chat)}
+        targets = {at: model.layout.target(text) for at, text in replies.items()}
+        result.loss.append(math.fsum(_loss(model, chat[:at], target) for at, target in targets.items()))
+        result.tokens.append(sum(len(target) for target in targets.values()))
+        result.words.append(sum(len(text.split()) for text in replies.values()))
+        result.bytes.append(sum(len(text.encode()) for text in replies.values()))
 
 
 def _loss(model: ReplyModel, context: Chat, target: list[int]) -> float:

@@ -160,3 +160,18 @@ def test_the_padded_step_that_cuda_graphs_record_gives_the_same_replies(tmp_path
         tiny.assert_same(reply, alone, within=1e-4)
     assert max(lanes for lanes, _, _ in path.graphs._steps) == 3
     assert sorted(path.graphs._free) == [0, 1, 2]
+
+
+def test_a_reply_that_grows_past_a_change_of_position_encoding_is_drawn_as_without_a_cache(tmp_path):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8, "factor": 4.0}
+    shape = {**tiny.SHAPES["llama"], "rope_parameters": rope, "original_max_position_embeddings": 32}
+    model = tiny.random_model(tmp_path, "phi3", shape=shape)
+    network, _ = tiny.plain(model)
+    prompt = tiny.loaded(model).layout.prompt(CHAT)
+    reply = bot(model, decoding="greedy").reply(CHAT)
+    tokens = reply.candidates[0].tokens
+    assert len(prompt) < 32 < len(prompt) + len(tokens) - 2
+    steps = [network(torch.tensor([prompt + tokens[:at]])).logits[0, -1].log_softmax(0) for at in range(len(tokens))]
+    expected = sum(step[token].item() for step, token in zip(steps, tokens, strict=True))
+    assert reply.candidates[0].score == pytest.approx(expected / len(tokens), abs=1e-4)
+    assert (reply.path, bot(model, max_tokens=2).reply(CHAT).path) == ("plain", "fast")

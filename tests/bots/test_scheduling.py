@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -130,4 +131,33 @@ def test_the_engines_thread_ends_when_there_is_no_work(endless):
     bot(endless).reply(CHATS[0])
     while any(thread.name == "engine" for thread in threading.enumerate()):
         time.sleep(0.01)
+    assert bot(endless).reply(CHATS[0]).text == "aaaaaa"
+
+
+def test_requests_with_no_memory_for_their_keys_wait_for_others_to_end(tmp_path, monkeypatch):
+    model = tiny.random_model(tmp_path)
+    expected = [bot(model).reply(chat) for chat in CHATS]
+    path, given = tiny.loaded(model).fast_path, []
+    allocate = path.allocate
+
+    def room_for_two(slots):
+        if sum(each() is not None for each in given) == 2:
+            torch.empty(2**58)
+        given.append(weakref.ref(stored := allocate(slots)))
+        return stored
+
+    monkeypatch.setattr(path, "allocate", room_for_two)
+    for reply, alone in zip(tiny.at_once(bot(model), CHATS), expected, strict=True):
+        tiny.assert_same(reply, alone)
+
+
+def test_a_panic_in_the_engine_leaves_nobody_waiting(endless):
+    def panic(*_):
+        raise BaseException
+
+    with (
+        tiny.loaded(endless).transformer.register_forward_hook(panic),
+        pytest.raises(bots.BotError, match="The engine failed"),
+    ):
+        bot(endless).reply(CHATS[0])
     assert bot(endless).reply(CHATS[0]).text == "aaaaaa"

@@ -39,6 +39,7 @@ SHAPES = {
     "gpt_neox": {**_DECODER, "intermediate_size": 32, "max_position_embeddings": WINDOW},
     "mixtral": {**_LLAMA, "num_local_experts": 4},
     "lfm2": {**_LLAMA, "layer_types": ["conv", "full_attention"]},
+    "bamba": {**_LLAMA, "attn_layer_indices": [1], "mamba_n_heads": 4, "mamba_d_state": 4, "mamba_chunk_size": 8},
     "bloom": _DECODER,
     "mamba": {"hidden_size": 16, "num_hidden_layers": 1, "state_size": 4},
     "openai-gpt": {**_DECODER, "n_positions": WINDOW},  # has no cache
@@ -47,8 +48,8 @@ SHAPES = {
 }
 
 
-# A window shorter than the test's chat, a convolution, positions from a mask, no attention, and no cache.
-ON_THE_PLAIN_PATH = {"mistral", "lfm2", "bloom", "mamba", "openai-gpt"}
+# A short window, a convolution, a faulty cache, positions from a mask, no attention, and no cache.
+ON_THE_PLAIN_PATH = {"mistral", "lfm2", "bamba", "bloom", "mamba", "openai-gpt"}
 
 
 def loaded(model, kind="transformers", **settings):
@@ -91,9 +92,9 @@ def save(folder, network, words):
     return str(folder)
 
 
-def random_model(folder: Path, architecture="llama", template=None, seed=0, **generation) -> str:
+def random_model(folder: Path, architecture="llama", template=None, seed=0, shape=None, **generation) -> str:
     words = tokenizer(template, {"t5": "$A </s>", "bart": "<s> $A </s>"}.get(architecture, "$A"))
-    config = _config(architecture, words, **SHAPES[architecture])
+    config = _config(architecture, words, **(shape or SHAPES[architecture]))
     torch.manual_seed(seed)
     network = _auto(config).from_config(config)
     network.generation_config.update(**generation)

@@ -37,7 +37,7 @@ class FlowReader:
         read = iter(self._read([window for group in cut for window in group]))
         results = []
         for chat, group in zip(chats, cut, strict=True):
-            actual, predicted = torch.zeros(2, len(chat), model.network.width)
+            actual, predicted = torch.zeros(2, len(chat), model.network.width, dtype=torch.float32)
             # A message that was read in parts has their whole influence, and the prediction from before the first.
             begun = -1
             for window in group:

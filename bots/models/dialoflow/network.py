@@ -31,7 +31,7 @@ class Flow(nn.Module):
 
     def forward(self, contexts: Tensor) -> Tensor:
         turns = contexts.shape[1]  # [rows, turns, width]
-        future = nn.Transformer.generate_square_subsequent_mask(turns, device=contexts.device)
+        future = nn.Transformer.generate_square_subsequent_mask(turns, contexts.device, contexts.dtype)
         states = (contexts - self.centre) / self.spread + self.positions[:turns]
         # Influences are small differences of large vectors, which 16 bits would lose.
         with torch.autocast(contexts.device.type, enabled=False):

@@ -55,7 +55,7 @@ class DialoFlowModel(ReplyModel):
         return normalised(logits), cache if remember else None
 
     def opening(self, prompt: list[int]) -> tuple[list[int], torch.Tensor]:
-        return prompt, torch.zeros(self.network.width, device=self.device)  # until the whole prompt is read
+        return prompt, self.network.markers.new_zeros(self.network.width)  # until the whole prompt is read
 
     def read(self, step: Pass) -> torch.Tensor:
         with step.current():

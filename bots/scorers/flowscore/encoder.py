@@ -43,7 +43,7 @@ class Encoder:
         for row, tokens in enumerate(self.tokens(texts)):
             for piece in _pieces(tokens):
                 readers[piece].append(row)
-        sums = torch.zeros(len(texts), VIEWS, self.width)
+        sums = torch.zeros(len(texts), VIEWS, self.width, dtype=torch.float32)
         for batch in _batches(sorted(readers, key=len)):
             for piece, total in zip(batch, self._summed(batch), strict=True):
                 for row in readers[piece]:

@@ -32,7 +32,7 @@ class FlowModule(nn.Module):
         standard = (views - self.mean) / self.spread * views.any(-1, keepdim=True)  # an empty message stays zero
         message = standard.flatten(1)
         topics = _earlier(standard[:, 0])  # [messages, width, recall]
-        shares = DECAY ** torch.arange(RECALL - 1, -1, -1) * _earlier(torch.ones(len(views), 1))
+        shares = DECAY ** torch.arange(RECALL - 1, -1, -1).to(views) * _earlier(views.new_ones(len(views), 1))
         recent = (topics * normalize(shares, p=1, dim=-1)).sum(-1)
         return message, torch.cat([pad(message, (0, 0, 1, -1)), topics[..., -2], recent], -1)
 
