@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from bots.memory import release
+from bots.memory import bound_kernel_caches, release
 
 # Weights that were published in 16 bits fit float16, but for the last digits of those that are next to zero.
 LOSSLESS = 1e-6  # the relative error of a whole matrix
@@ -51,6 +51,7 @@ class SharedProduct:
 @torch.no_grad()
 def swap(network: Any) -> None:
     """One layer at a time, so that the weights are never in memory twice."""
+    bound_kernel_caches()
     embeddings = {layer.weight.data_ptr() for layer in network.modules() if isinstance(layer, nn.Embedding)}
     joins = not network.config.is_encoder_decoder  # a decoder's keys for its encoder have another input
     for name in [name for name, _ in network.named_modules()]:

@@ -1,7 +1,10 @@
 """The fast path does less work, and the bot stays the same."""
 
 import logging
+import os
 import random
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -175,3 +178,22 @@ def test_a_reply_that_grows_past_a_change_of_position_encoding_is_drawn_as_witho
     expected = sum(step[token].item() for step, token in zip(steps, tokens, strict=True))
     assert reply.candidates[0].score == pytest.approx(expected / len(tokens), abs=1e-4)
     assert (reply.path, bot(model, max_tokens=2).reply(CHAT).path) == ("plain", "fast")
+
+
+def test_memory_stays_flat_over_passes_of_many_sizes():
+    script = """
+import psutil, torch, transformers
+from bots import memory
+from bots.engine import layers
+network = torch.nn.Sequential(torch.nn.Linear(768, 1024), torch.nn.Linear(1024, 768))
+network.config = transformers.PreTrainedConfig()
+layers.swap(network)
+for sizes in (range(1, 50), range(50, 300)):
+    for size in sizes:
+        network(torch.ones(size, 768))
+    memory.release()
+    print(psutil.Process().memory_info().rss // 10**6)
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+    early, late = map(int, subprocess.check_output([sys.executable, "-c", script], env=environment).split())
+    assert late - early < 30
