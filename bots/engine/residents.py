@@ -21,6 +21,7 @@ from bots.memory import release
 
 T = TypeVar("T")
 PATIENCE = 120  # seconds to wait for evicted models to finish their work
+POLL_SECONDS = 0.5
 LIVE_SECONDS = 120  # after a live reply, while its reader may answer, background work can't evict the model
 
 
@@ -29,12 +30,14 @@ class Place:
     size: int
     model: Any = None  # until it has loaded
     live_until: float = -math.inf
+    loaded_at: float = -math.inf
 
     def gives_way(self, to_live: bool) -> bool:
         is_live = time.monotonic() < self.live_until
         if self.model is None:  # or two that are waiting to load would keep pushing each other out
             return to_live and not is_live
-        return to_live or not is_live
+        # Everyone who waited for a model gets to it before it goes again, or each reply would cost a load.
+        return to_live or not (is_live or time.monotonic() < self.loaded_at + 2 * POLL_SECONDS)
 
 
 _sources: dict[Hashable, Source] = {}
@@ -65,7 +68,7 @@ def shared(
                     give_up_at = time.monotonic() + PATIENCE  # it may give way for any time
                 elif time.monotonic() > give_up_at:
                     raise BotError(f"The model {name} can't be loaded while other models fill the memory.", retry=True)
-                time.sleep(0.5)
+                time.sleep(POLL_SECONDS)
         finally:
             with _placing:
                 if key in _places and _places[key].model is None:
@@ -125,7 +128,7 @@ def _fill(place: Place, kind: Callable[[Source], Any], source: Source) -> bool:
             model = _alive[kind, source] = kind(source)
             _bytes[model] = place.size
             release()
-        place.model = model
+        place.model, place.loaded_at = model, time.monotonic()
         return True
 
 
