@@ -62,7 +62,7 @@ class LocalSpec(NamedSpec):
     max_tokens: int = Field(40, ge=1, le=8192, description="The longest reply in tokens, 1 to 8192.")
     repetition_filter: bool = Field(True, description="Drop candidates that repeat much of an earlier turn.")
     safety: SafetySpec | None = Field(None, description="A classifier that drops unsafe candidates.")
-    timeout: float = Field(120, gt=0, le=3600, description="Seconds allowed for a reply once the model has loaded.")
+    timeout: float = Field(120, gt=0, le=3600, description="Seconds of the model's work allowed for a reply.")
     concurrency: int = Field(32, ge=1, le=1024, description="Replies that may be asked for at once, 1 to 1024.")
 
 

@@ -33,13 +33,8 @@ class Request:
     work: Work | None = None
     rows: Rows | None = None
     needs_fewer_than: float = math.inf  # other requests under way, beside which it ran out of memory
-    asked_at: float = field(default_factory=time.monotonic)
     served_at: float = 0.0
-    seconds_served: float = 0.0
-
-    def is_late(self) -> bool:
-        """Background work is not blamed for the time that it gave way."""
-        return (time.monotonic() - self.asked_at if self.live else self.seconds_served) > self.seconds
+    seconds_served: float = 0.0  # its share of its passes, so that a busy engine times nobody out
 
     def let_go(self) -> None:
         """Free what it holds. Unless it has a result it will start again, and its seed will give the same reply."""
@@ -95,7 +90,7 @@ def _any_left() -> bool:
 
 def _step() -> None:
     for request in _unfinished():
-        if request.is_late():
+        if request.seconds_served > request.seconds:
             _fail(request, BotError(f"The model gave no reply within {request.seconds:g} seconds.", retry=True))
     admitted = _admitted(_unfinished())
     for request in admitted:
@@ -108,7 +103,7 @@ def _step() -> None:
     for request in batch:
         _resume(request)
         request.served_at = time.monotonic()
-        request.seconds_served += request.served_at - started
+        request.seconds_served += (request.served_at - started) / len(batch)
 
 
 def _admitted(requests: list[Request]) -> list[Request]:

@@ -80,7 +80,7 @@ def test_perplexity_in_the_background_waits_for_a_live_reply(endless):
     assert [size == 1 for size in passes] == [False, *[True] * 5, False, False]
 
 
-def test_background_work_is_not_timed_out_for_giving_way(endless, monkeypatch):
+def test_a_request_is_not_timed_out_for_giving_way_or_for_sharing_its_passes(endless, monkeypatch):
     now = [0.0]
     monkeypatch.setattr(scheduler, "time", type("Clock", (), {"monotonic": staticmethod(lambda: now[0])}))
     with tiny.loaded(endless).transformer.register_forward_pre_hook(lambda *_: now.__setitem__(0, now[0] + 1)):
@@ -89,7 +89,8 @@ def test_background_work_is_not_timed_out_for_giving_way(endless, monkeypatch):
             lambda: in_background(bot(endless, timeout=7).reply, CHATS[0]),
             lambda: bot(endless, max_tokens=20).reply(CHATS[0]),
         )
-    assert slow.text == "aaaaaa"
+        together = tiny.at_once(bot(endless, timeout=2), CHATS)
+    assert [reply.text for reply in (slow, *together)] == ["aaaaaa"] * 7
 
 
 def test_more_requests_than_a_model_takes_at_once_wait_their_turn(endless, monkeypatch):
