@@ -2,20 +2,14 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-embedded test-production lint
+.PHONY: demo test lint
 
 demo: .venv/installed
 	$(BIN)/python manage.py demo --port $(PORT)
 
 # With TEST_DATABASE_URL and TEST_REDIS_URL, the site's tests run again on PostgreSQL and Redis.
-# The two runs go side by side, since both spend much of their time waiting.
 test: lint
-	$(MAKE) --jobs 2 test-embedded test-production
-
-test-embedded: .venv/installed-dev
 	$(BIN)/pytest
-
-test-production: .venv/installed-dev
 ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)
 	TEST_PRODUCTION=1 $(BIN)/pytest tests/webapp tests/faults tests/browser/test_participant.py
 else
