@@ -48,6 +48,7 @@ _placing = threading.Lock()
 _alive: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 _bytes: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 _loading = threading.Lock()
+_collect_at = 0.0
 
 
 def shared(
@@ -133,8 +134,11 @@ def _fill(place: Place, kind: Callable[[Source], Any], source: Source) -> bool:
 
 
 def _has_room(size: int) -> bool:
+    global _collect_at
     room = limits.model_bytes() - size
-    if sum(_bytes.values()) > room:
+    if sum(_bytes.values()) > room and (started := time.monotonic()) >= _collect_at:
         gc.collect()
         release()
+        # A collection stops every thread. Many in a row would starve the replies that have to end to make room.
+        _collect_at = started + 10 * (time.monotonic() - started)
     return sum(_bytes.values()) <= room

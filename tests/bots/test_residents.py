@@ -22,6 +22,7 @@ def models(tmp_path, monkeypatch):
     """Three models, and room for two."""
     for name in ("_places", "_alive", "_bytes"):
         monkeypatch.setattr(residents, name, type(getattr(residents, name))())
+    monkeypatch.setattr(residents, "_collect_at", 0.0)
     names = [tiny.random_model(tmp_path / str(seed), seed=seed) for seed in range(3)]
     size = tiny.plain(names[0])[0].num_parameters() * tiny.loaded(names[0]).transformer.dtype.itemsize
     monkeypatch.setenv("TURNMARK_MODEL_MEMORY_GB", str(2.5 * size / 1e9))
@@ -102,3 +103,14 @@ def test_a_bot_and_a_safety_model_that_do_not_fit_together_are_refused_at_once(m
     with pytest.raises(bots.BotError, match="with the bot, needs") as caught:
         reply(models[0], safety={"model": tiny.classifier(tmp_path / "safety"), "label": "unsafe"})
     assert not caught.value.retry
+
+
+def test_threads_that_wait_for_room_do_not_each_collect_garbage(models, monkeypatch):
+    collections = []
+    monkeypatch.setattr(residents, "PATIENCE", 0)
+    monkeypatch.setattr(residents, "release", lambda: (collections.append(True), time.sleep(0.2)))
+    in_use = [tiny.loaded(model) for model in models[:2]]
+    collections.clear()
+    with ThreadPoolExecutor(8) as pool:
+        errors = [future.exception() for future in [pool.submit(reply, models[2]) for _ in range(8)]]
+    assert (len(collections), len(in_use), all(errors)) == (1, 2, True)
