@@ -1,10 +1,12 @@
 """Reading a model's weights and tokenizer."""
 
+import json
 from collections.abc import Callable
-from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from huggingface_hub import errors, is_offline_mode, snapshot_download, try_to_load_from_cache
 from safetensors import safe_open
 from safetensors.torch import load_model
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
@@ -15,6 +17,7 @@ from bots.interface import BotError
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 DEFAULT_WINDOW = 2048  # for models that state no limit
+GENERATION = "generation_config.json"
 
 
 def usual_precision() -> str:
@@ -35,8 +38,11 @@ def read(source: Source, auto_class: Callable[[Any], Any]) -> tuple[Any, Any]:
         network, report = type(shell).from_pretrained(
             None, config=shell.config, state_dict=_tensors(source), dtype=dtype, output_loading_info=True
         )
-        with suppress(OSError):  # the file is optional
-            network.generation_config = GenerationConfig.from_pretrained(source.name, revision=options["revision"])
+    if network.can_generate() and (path := _generation_file(source)):
+        try:
+            network.generation_config = GenerationConfig.from_dict(json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise BotError(f"The model {source.name} has a damaged {GENERATION}.") from error
     # transformers makes up what is missing, and the result would be evaluated as if it were the model.
     if report["missing_keys"]:
         example = min(report["missing_keys"])
@@ -53,6 +59,28 @@ def rebuild(source: Source, config: Any, build: Callable[[], Network]) -> tuple[
     _check_tokenizer(source, tokenizer)
     load_model(network, source.file(WEIGHTS))
     return network.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
+
+
+def _generation_file(source: Source) -> Path | None:
+    """None only if the model has none. It lists the end tokens, without which replies would run on unnoticed."""
+    if not source.on_hub:
+        path = source.file(GENERATION)
+        return path if path.exists() or path.is_symlink() else None
+    if not isinstance(try_to_load_from_cache(source.name, GENERATION, revision=source.revision), str | None):
+        return None  # the cache remembers that the hub has none
+    try:
+        if not is_offline_mode():
+            return source.file(GENERATION)
+        # This fails if the cache's list of the model's files has one that was never fetched.
+        folder = snapshot_download(source.name, revision=source.revision, allow_patterns=GENERATION)
+        return path if (path := Path(folder, GENERATION)).exists() else None
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # the hub's client passes on the errors of whichever library did the transfer
+        advice = "" if is_offline_mode() else " To use a cached model without the hub, set HF_HUB_OFFLINE=1."
+        raise BotError(
+            f"The model {source.name}'s {GENERATION} could not be downloaded.{advice}", retry=True
+        ) from error
 
 
 def _tensors(source: Source) -> dict[str, torch.Tensor]:
