@@ -4,10 +4,13 @@ import mmap
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from threading import Event
+
+import psutil
 
 SAMPLE_SECONDS = 0.02
 
@@ -27,6 +30,17 @@ def resident_megabytes(pid: int) -> float:
     except (FileNotFoundError, ProcessLookupError):
         return 0
     return pages * mmap.PAGESIZE / 1e6 + sum(resident_megabytes(int(child)) for child in children)
+
+
+def cpu_seconds(pid: int) -> float:
+    """Used so far by a process and its children, living or ended."""
+    parent = psutil.Process(pid)
+    total = 0.0
+    for process in (parent, *parent.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total
 
 
 def measure(pid: int, work: Callable[[], object]) -> Cost:

@@ -87,6 +87,16 @@ class Potato:
             folder.mkdir(parents=True)
             (folder / "user_state.json").write_text(json.dumps(state))
 
+    def stored_labels(self) -> set[tuple[str, str]]:
+        """(rater, item) for each label on disk."""
+        states = (json.loads(path.read_text()) for path in self.folder.glob("out/*/user_state.json"))
+        return {
+            (state["user_id"], item)
+            for state in states
+            for item, answers in state["instance_id_to_label_to_value"].items()
+            if answers
+        }
+
     @contextmanager
     def serving(self) -> Iterator[Server]:
         port = free_port()

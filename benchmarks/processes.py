@@ -47,7 +47,7 @@ class Launcher:
 
     def run(self, command: Sequence[str | Path]) -> tuple[Cost, str]:
         """A command's cost, start-up included, and what it printed."""
-        with self._started(command) as (process, output, errors):
+        with self.started(command) as (process, output, errors):
             cost = measure(process.pid, lambda: _wait(process, self.limit))
             if process.returncode:
                 raise RuntimeError(f"{command} failed:\n{errors.read_text()[-2000:]}")
@@ -58,7 +58,7 @@ class Launcher:
         url = f"http://127.0.0.1:{port}"
         with httpx.Client(base_url=url, timeout=self.limit, trust_env=False) as client:
             start = time.perf_counter()
-            with self._started(command) as (process, _, errors):
+            with self.started(command) as (process, _, errors):
                 while not _answers(client, health):
                     if process.poll() is not None or time.perf_counter() - start > self.limit:
                         raise RuntimeError(f"{command} did not start:\n{errors.read_text()[-2000:]}")
@@ -66,7 +66,8 @@ class Launcher:
                 yield Server(process.pid, url, client, time.perf_counter() - start)
 
     @contextmanager
-    def _started(self, command: Sequence[str | Path]) -> Iterator[tuple[subprocess.Popen[bytes], Path, Path]]:
+    def started(self, command: Sequence[str | Path]) -> Iterator[tuple[subprocess.Popen[bytes], Path, Path]]:
+        """A running program, and the files that hold its output and its errors."""
         with tempfile.NamedTemporaryFile() as output, tempfile.NamedTemporaryFile() as errors:
             process = subprocess.Popen(
                 command, cwd=self.folder, env=self.environment, stdout=output, stderr=errors, process_group=0

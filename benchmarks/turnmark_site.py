@@ -16,6 +16,7 @@ from benchmarks.processes import Launcher, Server, free_port
 MANAGE = Path(__file__).resolve().parent.parent / "manage.py"
 OWNER = "researcher"
 LABELLED = "labelled"
+OFFERED = "offered"
 PAGES = f"/campaigns/{LABELLED}/"
 API = f"/api/v1/campaigns/{LABELLED}/"
 FORMATS = ("csv", "jsonl", "parquet")
@@ -29,22 +30,32 @@ CONTROLS = Controls(
 
 
 class Turnmark:
-    def __init__(self, folder: Path, limit: float) -> None:
+    def __init__(self, folder: Path, limit: float, **own_settings: str) -> None:
         folder.mkdir()
         self.folder = folder
         # The caller's own settings could point at a database with real labels in it.
         settings = ("TURNMARK_", "DATABASE_URL", "REDIS_URL")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
-        self._launcher = Launcher(folder, environment | {"TURNMARK_HOME": str(folder / "home")}, limit)
+        environment |= {"TURNMARK_HOME": str(folder / "home"), "PYTHONPATH": str(MANAGE.parent)}
+        self._launcher = Launcher(folder, environment | own_settings, limit)
 
     def command(self, *arguments: str | Path) -> tuple[Cost, str]:
         return self._launcher.run([sys.executable, MANAGE, *arguments])
 
     @contextmanager
-    def serving(self) -> Iterator[Server]:
+    def serving(self, *options: str) -> Iterator[Server]:
         port = free_port()
-        with self._launcher.serve([sys.executable, MANAGE, "serve", "--port", str(port)], port, "/healthz") as server:
+        command = [sys.executable, MANAGE, "serve", "--port", str(port), *options]
+        with self._launcher.serve(command, port, "/healthz") as server:
             yield server
+
+    @contextmanager
+    def working(self) -> Iterator[int]:
+        """Runs a worker, and gives its process id."""
+        with self._launcher.started([sys.executable, MANAGE, "worker"]) as (process, _, errors):
+            yield process.pid
+            if process.poll() is not None:
+                raise RuntimeError(f"The worker stopped:\n{errors.read_text()[-2000:]}")
 
     def sign_in(self, server: Server) -> None:
         server.client.get(self.command("signin", OWNER)[1], follow_redirects=True).raise_for_status()
@@ -55,11 +66,11 @@ class Turnmark:
         self.command("token", OWNER)  # makes the database, which is no part of an import's cost
         return self.command("import_ratings", LABELLED, path, "--owner", OWNER)[0]
 
-    def offer(self, replies: Iterable[Reply]) -> str:
+    def offer(self, replies: Iterable[Reply], **rules: Any) -> str:
         """Opens a campaign on these replies, and returns the path of its participant's page."""
         path = write_lines(self.folder / "offered.jsonl", (_conversation(reply, labelled=False) for reply in replies))
-        self.create("offered", conversations=path.name, **STATIC)
-        return "/c/offered/"
+        self.create(OFFERED, conversations=path.name, **STATIC | rules)
+        return f"/c/{OFFERED}/"
 
     def create_generic(self, replies: Iterable[Reply]) -> Cost:
         """Opens a campaign in which generic bots answer these replies' contexts."""

@@ -1,0 +1,1 @@
+"""The site under a crowd: `python -m benchmarks.load --help`."""
