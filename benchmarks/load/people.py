@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import aiohttp
@@ -11,7 +12,7 @@ import orjson
 from benchmarks.potato_site import QUESTIONS
 
 PREFIX = "live-"  # tells this crowd from participants who were stored beforehand
-PATIENCE = aiohttp.ClientTimeout(total=120)
+PATIENCE_SECONDS = 120
 POTATO_ITEM = re.compile(rb'id="instance_id" name="instance_id" type="hidden" value="(i\d+)"')
 
 State = dict[str, Any]
@@ -28,7 +29,7 @@ class Person:
             url,
             connector=aiohttp.TCPConnector(keepalive_timeout=60),
             cookie_jar=aiohttp.CookieJar(unsafe=True),  # or it refuses cookies from an IP address
-            timeout=PATIENCE,
+            timeout=aiohttp.ClientTimeout(total=PATIENCE_SECONDS),
             raise_for_status=True,
         )
 
@@ -110,5 +111,5 @@ class TurnmarkPerson(Person):
         return socket
 
 
-async def send_home(people: list[Any]) -> None:
+async def send_home(people: Iterable[Person]) -> None:
     await asyncio.gather(*(person.session.close() for person in people))

@@ -42,6 +42,9 @@ class Site(Turnmark):
         code = f"from benchmarks.load import {module}; {module}.{call}"
         return self.command("shell", "--no-imports", "--command", code)[1]
 
+    def count_labels(self) -> int:
+        return int(self.in_database("stored", "count()"))
+
     def stored_labels(self) -> set[Receipt]:
         return {(name, str(turn)) for name, turn in json.loads(self.in_database("stored", "show()"))}
 

@@ -1,11 +1,16 @@
-"""The crowd's labels as the database has them. Runs with a site's settings."""
+"""Labels as the database has them. Runs with a site's settings."""
 
 import json
 
 from django.db.models import F
 
 from benchmarks.load.people import PREFIX
-from webapp.models import Assignment, Participant
+from benchmarks.turnmark_site import OFFERED
+from webapp.models import Assignment, Label, Participant
+
+
+def count() -> None:
+    print(Label.objects.filter(item__bot__campaign__slug=OFFERED).count())
 
 
 def show() -> None:
