@@ -1,0 +1,1 @@
+"""Faults in real processes under a running crowd, checked against the crowd's own ledger."""
