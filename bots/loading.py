@@ -1,6 +1,6 @@
 """From a campaign file's bot entry to a bot. Each kind's libraries are imported on first use."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bots.generic import GenericBot
@@ -14,8 +14,11 @@ if TYPE_CHECKING:  # it brings numpy, which most commands never need
     from evaluation.study import MeasuredPerplexity
 
 
-def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
-    """Make a bot, or raise InputError. This is cheap: weights load at the first reply, and are then shared."""
+def load(entry: Mapping[str, Any] | BotSpec, addresses: Sequence[str] = ()) -> Bot:
+    """Make a bot, or raise InputError. This is cheap: weights load at the first reply, and are then shared.
+
+    Given `addresses`, a remote bot connects only to those, whatever its host's name has come to mean.
+    """
     match spec := parse(entry):
         case GenericSpec():
             return GenericBot()
@@ -24,7 +27,7 @@ def load(entry: Mapping[str, Any] | BotSpec) -> Bot:
         case OpenAISpec():
             from bots.openai import OpenAIBot
 
-            return OpenAIBot(spec)
+            return OpenAIBot(spec, addresses)
         case LocalSpec():
             return imported("bots.local").LocalBot(spec)
 

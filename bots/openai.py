@@ -4,6 +4,7 @@ import json
 import math
 import os
 import time
+from collections.abc import Sequence
 from email.utils import mktime_tz, parsedate_tz
 from statistics import fmean
 from typing import Any
@@ -23,8 +24,9 @@ LONGEST_WAIT = 3600.0
 
 
 class OpenAIBot:
-    def __init__(self, spec: OpenAISpec) -> None:
+    def __init__(self, spec: OpenAISpec, addresses: Sequence[str] = ()) -> None:
         self.spec = spec
+        self._addresses = addresses
         self._key = _key_from(spec.key_env) if spec.key_env else spec.key
         parts = urlsplit(spec.url)
         base = parts.path.rstrip("/").removesuffix("/chat/completions")
@@ -32,7 +34,7 @@ class OpenAIBot:
 
     def reply(self, messages: Chat, seed: int = 0) -> Reply:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        response = post(self._endpoint, self._request(messages, seed), headers, self.spec.timeout)
+        response = post(self._endpoint, self._request(messages, seed), headers, self.spec.timeout, self._addresses)
         if response.status != 200:
             raise self._refusal(response)
         try:

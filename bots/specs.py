@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -140,7 +140,6 @@ class GenericSpec(NamedSpec):
     """The Meena paper's GenericBot: "I don't know" to a question, "ok" to anything else."""
 
     kind: Literal["generic"] = Field(description="The kind of bot.")
-    concurrency: ClassVar[int] = 1
 
 
 class RecordedMessage(Settings):
@@ -170,7 +169,6 @@ class RecordedSpec(NamedSpec):
         | Annotated[list[RecordedChat], Field(min_length=1), Tag("<list>")],
         Discriminator(lambda value: "<path>" if isinstance(value, str) else "<list>"),
     ] = Field(description="A conversations file, or a list of conversations. Each ends with its reply.")
-    concurrency: ClassVar[int] = 1
 
 
 BotSpec = Annotated[

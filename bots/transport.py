@@ -3,6 +3,8 @@
 import asyncio
 import os
 import threading
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -13,6 +15,7 @@ import httpx
 from bots.interface import BotError
 
 MAX_BYTES = 16 * 2**20
+CONNECT_SECONDS = 5  # to one of a host's addresses, before the next is tried
 
 _starting = threading.Lock()
 
@@ -24,13 +27,17 @@ class Response:
     body: bytes
 
 
-def post(url: str, body: dict[str, Any], headers: dict[str, str], seconds: float) -> Response:
-    # httpx times each read alone, so a server that drips bytes never times out. Only a coroutine can be cancelled.
-    with _starting:
-        loop, client = _shared(os.getpid())
+def post(
+    url: str, body: dict[str, Any], headers: dict[str, str], seconds: float, addresses: Sequence[str] = ()
+) -> Response:
+    """With `addresses`, it connects to one of those, and does not look the host up."""
     try:
+        with _starting:
+            loop = _loop(os.getpid())
+            client = _client(os.getpid(), httpx.URL(url).host if addresses else None)
         request = client.build_request("POST", url, json=body, headers=headers)
-        return asyncio.run_coroutine_threadsafe(_send(client, request, seconds), loop).result()
+        # httpx times each read alone, so a server that drips bytes never times out. Only a coroutine can be cancelled.
+        return asyncio.run_coroutine_threadsafe(_send(client, request, seconds, addresses), loop).result()
     except TimeoutError:
         raise BotError(f"The server gave no whole answer within {seconds:g} seconds.", retry=True) from None
     except (httpx.InvalidURL, UnicodeError):
@@ -43,23 +50,44 @@ def post(url: str, body: dict[str, Any], headers: dict[str, str], seconds: float
 
 
 @cache
-def _shared(process: int) -> tuple[asyncio.AbstractEventLoop, httpx.AsyncClient]:
+def _loop(process: int) -> asyncio.AbstractEventLoop:
     """One for each process, since a fork does not inherit the loop's thread."""
-    client = httpx.AsyncClient(
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="bots-http", daemon=True).start()
+    return loop
+
+
+@cache
+def _client(process: int, pinned_host: str | None) -> httpx.AsyncClient:
+    """A pinned host has its own, or two hosts at one address would share a connection and its certificate."""
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=128)
+    return httpx.AsyncClient(
         timeout=None,
         follow_redirects=False,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=128),
+        limits=limits,
+        # Naming a transport turns off the environment's proxies, which would look the host up themselves.
+        transport=httpx.AsyncHTTPTransport(limits=limits) if pinned_host else None,
         headers={"Accept-Encoding": "identity"},  # a small compressed body could unpack far past the limit
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # one bot must not send another's cookies
     )
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="bots-http", daemon=True).start()
-    return loop, client
 
 
-async def _send(client: httpx.AsyncClient, request: httpx.Request, seconds: float) -> Response:
+async def _open(client: httpx.AsyncClient, request: httpx.Request, addresses: Sequence[str]) -> httpx.Response:
+    if addresses:
+        request.extensions |= {"sni_hostname": request.url.raw_host.decode(), "timeout": {"connect": CONNECT_SECONDS}}
+        for address in addresses[:-1]:
+            request.url = request.url.copy_with(host=address)  # the Host header stays as it was
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return await client.send(request, stream=True)
+        request.url = request.url.copy_with(host=addresses[-1])
+    return await client.send(request, stream=True)
+
+
+async def _send(
+    client: httpx.AsyncClient, request: httpx.Request, seconds: float, addresses: Sequence[str]
+) -> Response:
     async with asyncio.timeout(seconds):
-        response = await client.send(request, stream=True)
+        response = await _open(client, request, addresses)
         try:
             body = bytearray()
             async for chunk in response.aiter_raw():

@@ -1,11 +1,12 @@
 """The Celery app. Tasks carry only a job's id and ticket: the database holds the work."""
 
+from typing import Any
+
 from celery import Celery
 from django.conf import settings
 
-LIVE_QUEUE = "replies"
-BACKGROUND_QUEUE = "background"
-QUEUES = [LIVE_QUEUE, BACKGROUND_QUEUE]
+from webapp.models import Worker
+
 RUN_JOB = "turnmark.run_job"
 WORKER_THREADS = 512  # started only as needed; most just wait for a remote bot
 
@@ -16,7 +17,6 @@ app.conf.update(
     broker_transport_options=settings.CELERY_BROKER_TRANSPORT_OPTIONS,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    task_default_queue=BACKGROUND_QUEUE,
     task_ignore_result=True,
     task_publish_retry=False,
     worker_pool="threads",
@@ -26,3 +26,8 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
 )
+
+
+def options_for(worker: Worker) -> dict[str, Any]:
+    queues = [worker.own_queue(queue) for queue in worker.queues]
+    return {"queues": queues, "without_heartbeat": True, "without_mingle": True, "without_gossip": True}

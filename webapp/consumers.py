@@ -7,6 +7,7 @@ import orjson
 from channels.generic.websocket import AsyncWebsocketConsumer
 
 from webapp import events, pool
+from webapp.proxy import comes_from_this_site
 from webapp.queries.participants import participant_for
 from webapp.queries.state import State, seconds_until_reply, state_of
 
@@ -19,7 +20,7 @@ class StateConsumer(AsyncWebsocketConsumer):
     later: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
-        if self.scope["path"] != "/ws/work/":
+        if self.scope["path"] != "/ws/work/" or not comes_from_this_site(self.scope):
             await self.close()
             return
         await self.accept()
@@ -37,7 +38,7 @@ class StateConsumer(AsyncWebsocketConsumer):
         except (ValueError, KeyError, TypeError):
             await self.close()
             return
-        participant = await pool.for_request(participant_for, self.token)
+        participant = await pool.for_participant(participant_for, self.token)
         if participant is None:
             await self.close()
             return
@@ -52,7 +53,7 @@ class StateConsumer(AsyncWebsocketConsumer):
 
     async def push(self) -> None:
         while True:
-            seconds, state = await pool.for_request(self.snapshot)
+            seconds, state = await pool.for_participant(self.snapshot)
             # After the first state, "wait" is never sent: its timing would show when the reply was really ready.
             if state and state != self.sent and (self.sent is None or state["step"] != "wait"):
                 self.sent = state

@@ -7,7 +7,10 @@ from filelock import FileLock, Timeout
 
 from evaluation.records import InputError
 from webapp import tasks
-from webapp.celery import QUEUES, app
+from webapp.actions.workers import new_worker
+from webapp.celery import app, options_for
+from webapp.models.jobs import QUEUES
+from webapp.queries.workers import use_only
 
 _server_lock = FileLock(settings.HOME / "server.lock")
 
@@ -33,9 +36,10 @@ def start_worker(**only: object) -> None:
     """`only` narrows the jobs that it takes. With Redis this does nothing: workers are processes of their own."""
     if not settings.EMBEDDED:
         return
-    worker = app.WorkController(queues=QUEUES, without_heartbeat=True, without_mingle=True, without_gossip=True)
-    threading.Thread(target=worker.start, name="celery", daemon=True).start()
-    tasks.keep_jobs_moving(**only)
+    worker = new_worker(QUEUES, patterns=[])
+    use_only(worker)
+    threading.Thread(target=app.WorkController(**options_for(worker)).start, name="celery", daemon=True).start()
+    tasks.keep_jobs_moving(worker, **only)
 
 
 def stop_worker() -> None:

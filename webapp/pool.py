@@ -9,7 +9,9 @@ from django.db import close_old_connections
 
 T = TypeVar("T")
 
-_request_threads = ThreadPoolExecutor(12, "request")
+# Apart, so that no number of slow reports can keep a label waiting.
+_participant_threads = ThreadPoolExecutor(4, "participant")
+_request_threads = ThreadPoolExecutor(8, "request")
 _task_threads = ThreadPoolExecutor(4, "task-database")
 
 
@@ -19,6 +21,10 @@ def _submit(threads: ThreadPoolExecutor, function: Callable[..., T], *args: Any)
         return function(*args)
 
     return threads.submit(with_working_connection)
+
+
+async def for_participant(function: Callable[..., T], *args: Any) -> T:
+    return await asyncio.wrap_future(_submit(_participant_threads, function, *args))
 
 
 async def for_request(function: Callable[..., T], *args: Any) -> T:

@@ -1,5 +1,6 @@
 """All settings. What an operator can change comes from the environment: see docs/operating.md."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,19 +21,31 @@ except OSError as error:
     raise ImproperlyConfigured(f"TURNMARK_HOME must be a folder that can be made, and {HOME} is not.") from error
 SECRET_KEY = env.str("TURNMARK_SECRET_KEY", "") or stored_secret(HOME)
 REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
 EMBEDDED = not REDIS_URL
 MODELS_FOLDER = Path(env.str("TURNMARK_MODELS", "") or HOME / "models").expanduser().resolve()
 PRIVATE_BOT_HOSTS = [host.strip().lower() for host in env.list("TURNMARK_PRIVATE_BOT_HOSTS", default=[])]
 
-PUBLIC_URL = env.str("TURNMARK_URL", "").rstrip("/")
+try:
+    JOINS_A_MINUTE = int(env.str("TURNMARK_JOINS_A_MINUTE", "") or 1200)
+except ValueError:
+    raise ImproperlyConfigured("TURNMARK_JOINS_A_MINUTE must be a whole number.") from None
+
+PUBLIC_URL = env.str("TURNMARK_URL", "").strip().rstrip("/").lower()
+IS_HTTPS = PUBLIC_URL.startswith("https://")
 ALLOWED_HOSTS = ["*"]
 if PUBLIC_URL:
-    _url = urlsplit(PUBLIC_URL)
-    if _url.scheme not in ("http", "https") or not _url.hostname or _url.path:
+    PUBLIC_URL = PUBLIC_URL.removesuffix(":443" if IS_HTTPS else ":80")  # as a browser writes an origin
+    if not (_url := re.fullmatch(r"https?://(([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d+)?)", PUBLIC_URL)):
         raise ImproperlyConfigured("TURNMARK_URL must look like https://study.example.org, with no path.")
-    ALLOWED_HOSTS = [_url.hostname, "127.0.0.1", "localhost", "[::1]"]
+    SECURE_SSL_HOST = _url[1]
+    ALLOWED_HOSTS = [_url[2], "127.0.0.1", "localhost", "[::1]"]
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = IS_HTTPS
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if IS_HTTPS else 0
+# HSTS for subdomains, and preloading it, would bind a lab's other sites.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DATABASES: dict[str, Any] = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "turnmark.sqlite3"}}
 if _database_url := env.str("DATABASE_URL", ""):
@@ -47,6 +60,11 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         # A rollback journal, because WAL can corrupt before SQLite 3.51.3 and fails on network folders.
         "init_command": "PRAGMA journal_mode=PERSIST; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=4000000",
     }
+else:
+    # Without these, a database machine that vanishes holds every thread for many minutes.
+    _patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
+    DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 50_000}}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
@@ -80,6 +98,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "webapp.outages.OutageMiddleware",
 ]
 ROOT_URLCONF = "webapp.urls"
 TEMPLATES = [
@@ -151,12 +170,16 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"class": "webapp.logs.Discreet", "format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+    },
+    "filters": {"once": {"()": "webapp.logs.WithoutRepeats"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["once"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},  # scanners, each with a traceback
         "axes": {"level": "ERROR"},
     },
 }

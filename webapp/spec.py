@@ -50,6 +50,7 @@ Slug = Annotated[
 Name = Annotated[Text, Field(min_length=1, max_length=200)]
 Data = Annotated[Text | list[Any], _explained("a file's name, or a list of conversations")]
 Delay = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=300)], _explained("auto, or 0 to 300 seconds")]
+Count = Annotated[Literal["auto"] | Annotated[int, Field(ge=1, le=10**9)], _explained("auto, or a whole number from 1")]
 OFF = (None, False, "false", "False", "no", "off")
 Off = Annotated[Literal["none"], BeforeValidator(lambda value: "none" if value in OFF else value), _explained("none")]
 Never = Annotated[Literal[False], BeforeValidator(lambda value: False if value in OFF else value), _explained("false")]
@@ -90,6 +91,8 @@ class Rules(Settings):
     conversations_per_participant: int = Field(3, ge=1, le=1000, description="Chats that one person has.")
     bot_turns: BotTurns = Field(BotTurns(min=7, max=14), description="Labelled replies in a chat.")
     reply_delay: Delay = Field("auto", description="auto makes all bots take equally long; or a number of seconds.")
+    chats_at_once: Count = Field("auto", description="More people wait in line. auto follows the bots' speed.")
+    replies_per_bot: Count = Field("auto", description="A cap on the bill. auto is twice what the chats could need.")
     hold_minutes: float = Field(10, gt=0, le=10_080, description="An idle person's work is freed after this long.")
     completion_code: Text | None = Field(
         None, min_length=1, max_length=100, description="One code for everybody. Without it, each gets their own."
@@ -106,6 +109,12 @@ class Rules(Settings):
     )
     onboarding: Off = "none"
     gold: Off = "none"
+
+    @model_validator(mode="after")
+    def _affords_a_chat(self) -> Self:
+        if self.replies_per_bot != "auto" and self.replies_per_bot < self.bot_turns.max:
+            raise ValueError(f"replies_per_bot: should allow one whole chat, of {self.bot_turns.max} replies")
+        return self
 
 
 class CampaignSpec(Rules):

@@ -25,7 +25,11 @@ urlpatterns = [
     path("new/", campaigns.new, name="new"),
     path("campaigns/<slug:slug>/", include(_campaign)),
     path("account/", accounts.account, name="account"),
-    path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
+    path(
+        "sign-in/",
+        LoginView.as_view(template_name="accounts/sign_in.html", form_class=accounts.SignInForm),
+        name="sign-in",
+    ),
     path("sign-in/<int:researcher>/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
 ]

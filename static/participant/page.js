@@ -31,7 +31,7 @@ function render() {
   if (state.step === "done") return showDone(state);
   if (state.step === "unavailable") return showNotice("There is no work for you just now", state.message);
   if (!saved.get("instructed")) return showScreen("instructions");
-  if (state.reason) return showNotice("One moment", state.message);
+  if (state.reason) return showNotice(state.reason === "queue" ? "You are in line" : "One moment", state.message);
   const isNewChat = isChat() && state.turns.length === 1;
   showWork({
     ...state,
@@ -59,7 +59,7 @@ function accept(next) {
   const isSame = JSON.stringify(next) === JSON.stringify(state);
   state = next;
   if (!stopWatching && (state.step === "wait" || state.step === "unavailable")) {
-    const pace = { useSocket: !state.reason, seconds: state.step === "wait" ? 1 : 10 };
+    const pace = { useSocket: !state.reason, seconds: state.step !== "wait" ? 10 : state.reason === "queue" ? 3 : 1 };
     stopWatching = watch(saved.get("token"), () => request("state").catch(refused), accept, pace);
   }
   if (!isSame) render();

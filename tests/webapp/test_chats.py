@@ -184,7 +184,7 @@ def test_a_passing_fault_is_retried_unseen(site, bot_server):
 
 def test_when_a_bot_keeps_timing_out_the_person_is_told_and_gets_a_code(site, bot_server):
     bot_server.default = Answer(delay=30)
-    campaign = chats(site, [hosted(bot_server, "zebra", timeout=0.2)])
+    campaign = chats(site, [hosted(bot_server, "zebra", timeout=0.2)], hold_minutes=0.04)
     person = campaign.join()
     person.write()
     state = person.wait()

@@ -1,14 +1,16 @@
-"""Researchers' accounts and API tokens."""
+"""Researchers' accounts, and everyone's tokens."""
 
 import secrets
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from evaluation.records import InputError
 from webapp.actions.writing import writing
-from webapp.models import ApiToken
+from webapp.models import ApiToken, Participant
 from webapp.models.accounts import digest_of
+from webapp.models.participants import new_salt
 
 DEFAULT_NAME = "researcher"
 
@@ -40,6 +42,12 @@ def issue_token(researcher: User) -> str:
     return token
 
 
-def revoke_token(token: ApiToken) -> None:
+def revoke_tokens(tokens: QuerySet[ApiToken]) -> int:
     with writing():
-        token.delete()
+        return tokens.delete()[0]
+
+
+def revoke_access(participant: Participant) -> None:
+    """Their tokens, links and secret stop working. Their labels stay, and a new link lets them back in."""
+    with writing(participant.campaign_id):
+        Participant.objects.filter(pk=participant.pk).update(token_salt=new_salt(), secret_digest="")

@@ -3,6 +3,7 @@
 import random
 import secrets
 
+from django.db.models import F
 from django.utils import timezone
 
 from evaluation import records
@@ -10,8 +11,10 @@ from webapp.actions import holds
 from webapp.actions.jobs import dispatch
 from webapp.actions.storing import context_keys, offer, store
 from webapp.actions.writing import ConflictError
-from webapp.models import Assignment, Campaign, Conversation, Job, Participant, Turn
-from webapp.queries.chats import bots_with_chat_counts, labelled_turns
+from webapp.models import Assignment, Bot, Campaign, Conversation, Job, Participant, Turn
+from webapp.queries import workers
+from webapp.queries.chats import can_afford_a_chat, labelled_turns, live_bots
+from webapp.queries.door import STILL_IN_LINE, Place, place_in_line
 from webapp.queries.state import Obstacle
 
 GREETING = "Hi!"
@@ -22,19 +25,22 @@ def has_done_enough(participant: Participant) -> bool:
     return finished >= participant.campaign.rules.conversations_per_participant
 
 
-def deal(participant: Participant) -> Obstacle | None:
+def deal(participant: Participant) -> Obstacle | Place | None:
     """Start a chat with the bot that has had the fewest, or say why not."""
     campaign = participant.campaign
     wanted = campaign.rules.conversations_per_bot
-    # Skipped chats don't count as work, but without a bound one person could run a paid bot for ever.
+    # Skipped chats don't count as work, but without a bound one person could use up a bot's replies.
     if sum(participant.dealt.values()) > 2 * campaign.rules.conversations_per_participant:
         return Obstacle.NOTHING_LEFT
-    unfinished = [bot for bot in bots_with_chat_counts(campaign) if bot.finished < wanted]
-    working = [bot for bot in unfinished if not bot.is_broken]
-    free = [bot for bot in working if bot.finished + bot.running < wanted]
-    if not free:
-        return Obstacle.HELD if working else Obstacle.BROKEN if unfinished else Obstacle.FULL
-    bot = min(free, key=lambda bot: (bot.started, participant.dealt.get(str(bot.pk), 0), random.random()))
+    unfinished = [bot for bot in live_bots(campaign) if bot.finished_chats < wanted]
+    if not (working := _working(unfinished)):
+        return Obstacle.BROKEN if unfinished else Obstacle.FULL
+    if not (free := [bot for bot in working if _has_room(bot)]):
+        return Obstacle.HELD if any(bot.running_chats for bot in working) else Obstacle.SPENT
+    if participant.chat_id is None and (obstacle := _pass_the_door(participant, free)):
+        return obstacle
+    bot = min(free, key=lambda bot: (bot.started_chats, participant.dealt.get(str(bot.pk), 0), random.random()))
+    Bot.objects.filter(pk=bot.pk).update(running_chats=F("running_chats") + 1)
     opening = records.Conversation([records.Message("assistant", GREETING)], f"chat-{secrets.token_hex(6)}", bot.name)
     chat = store(campaign, [opening])[0]
     chat.participant = participant
@@ -42,6 +48,30 @@ def deal(participant: Participant) -> Obstacle | None:
     participant.chat = chat
     participant.dealt[str(bot.pk)] = participant.dealt.get(str(bot.pk), 0) + 1
     return None
+
+
+def _working(bots: list[Bot]) -> list[Bot]:
+    """With no worker at all, as in a restart, chats still begin. The door shuts if their replies stay away."""
+    sound, alive = [bot for bot in bots if not bot.is_broken], workers.living()
+    return [bot for bot in sound if workers.hosts_of(bot, Job.Kind.LIVE_REPLY, alive)] or sound
+
+
+def _has_room(bot: Bot) -> bool:
+    is_wanted = bot.finished_chats + bot.running_chats < bot.campaign.rules.conversations_per_bot
+    return is_wanted and can_afford_a_chat(bot)
+
+
+def _pass_the_door(newcomer: Participant, bots: list[Bot]) -> Obstacle | Place | None:
+    now, rules = timezone.now(), newcomer.campaign.rules
+    if (place := place_in_line(newcomer, bots)) is None:
+        newcomer.queued_at = None
+        return None
+    newcomer.queued_at = newcomer.queued_at or now
+    if now - newcomer.seen_at > STILL_IN_LINE / 3:
+        newcomer.seen_at = now
+    # Nobody should wait, unpaid, for chats that those ahead of them will take.
+    left = sum(rules.conversations_per_bot - bot.finished_chats - bot.running_chats for bot in bots)
+    return place if (place.number - 1) * rules.conversations_per_participant < left else Obstacle.HELD
 
 
 def take_up_idle_chat(participant: Participant) -> None:
@@ -60,17 +90,14 @@ def take_up_idle_chat(participant: Participant) -> None:
         holds.extend(participant)
     if not chat.resumable:
         return
-    bot = bots_with_chat_counts(campaign).get(pk=chat.bot_id)
-    has_room = (
-        chat.ending == Conversation.Ending.FINISHED or bot.finished + bot.running < campaign.rules.conversations_per_bot
-    )
-    if has_room and campaign.status != Campaign.Status.CLOSED:
-        chat.ending = Conversation.Ending.NONE
+    bot = campaign.bots.get(pk=chat.bot_id)
+    has_room = can_afford_a_chat(bot) if chat.ending == Conversation.Ending.FINISHED else _has_room(bot)
+    goes_on = has_room and campaign.status != Campaign.Status.CLOSED
+    holds.set_ending(chat, Conversation.Ending.NONE if goes_on else chat.ending)
+    if goes_on:
         if latest and latest.conversation_id == chat.pk and latest.status == Assignment.Status.EXPIRED:
             holds.take_back(participant, latest)
         holds.extend(participant)
-    chat.resumable = False
-    chat.save(update_fields=["ending", "resumable"])
 
 
 def add_message(participant: Participant, after: int | None, text: str) -> None:
@@ -99,7 +126,8 @@ def add_message(participant: Participant, after: int | None, text: str) -> None:
         asked_at=timezone.now(),
     )
     participant.hold_until = None  # waiting for a bot is not being idle
-    chat.bot.jobs.create(kind=Job.Kind.LIVE_REPLY, payload={"turns": [reply.pk]})
+    Bot.objects.filter(pk=chat.bot_id).update(live_replies=F("live_replies") + 1)
+    chat.bot.jobs.create(kind=Job.Kind.LIVE_REPLY, payload={"turns": [reply.pk]}, worker=chat.worker)
     dispatch(chat.bot, Job.Kind.LIVE_REPLY)
 
 

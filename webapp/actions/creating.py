@@ -22,6 +22,7 @@ from webapp.queries.records import records_of
 from webapp.spec import CampaignSpec, validated
 
 PREVIEW_ITEMS = 10
+PREVIEWED_FIELDS = ("name", "spec", "sealed_key", "by_operator", "reply_seconds")
 PREVIEW_TIME = timedelta(hours=2)
 
 
@@ -58,7 +59,7 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
 def configured(bot: Bot, entry: BotSpec) -> Bot:
     if not bot.by_operator:
         try:
-            reach.confined(entry.model_dump())
+            reach.check(entry.model_dump())
         except InputError as error:
             raise InputError(f"{entry.name}: {error}") from None
     bot.name = entry.name
@@ -122,8 +123,7 @@ def create_preview(original: Campaign) -> Campaign:
     with building(original.owner, stored_rules=rules, **fields) as preview, writing(preview.pk):
         if original.is_interactive:
             for bot in original.bots.exclude(spec=None):
-                bot.pk, bot.campaign, bot.failed_chats_in_a_row = None, preview, 0
-                bot.save()
+                preview.bots.create(**{field: getattr(bot, field) for field in PREVIEWED_FIELDS})
         else:
             preview.size = _offer_sample(original, preview)
         preview.status, preview.purge_at = Campaign.Status.DRAFT, timezone.now() + PREVIEW_TIME

@@ -8,7 +8,7 @@ from django.utils.crypto import get_random_string
 
 from webapp.actions.scoring import order_as_they_end
 from webapp.actions.writing import writing
-from webapp.models import Assignment, Campaign, Conversation, Item, Participant, Turn
+from webapp.models import Assignment, Bot, Campaign, Conversation, Item, Participant, Turn
 from webapp.queries.chats import labelled_turns
 from webapp.queries.participants import with_work
 
@@ -62,14 +62,29 @@ def let_go(participant: Participant, ending: str) -> None:
 def end_chat(participant: Participant, chat: Conversation, resumable: bool = False) -> None:
     """A chat that reached its minimum is finished, however it ended."""
     if labelled_turns(chat) >= participant.campaign.rules.bot_turns.min:
-        chat.ending = Conversation.Ending.FINISHED
+        ending = Conversation.Ending.FINISHED
     elif participant.campaign.status == Campaign.Status.CLOSED:
-        chat.ending = Conversation.Ending.CLOSED
+        ending = Conversation.Ending.CLOSED
     else:
-        chat.ending = Conversation.Ending.ABANDONED
-    chat.resumable = resumable
-    chat.save(update_fields=["ending", "resumable"])
+        ending = Conversation.Ending.ABANDONED
+    set_ending(chat, ending, resumable)
     order_scores_of(participant.campaign, chat)
+
+
+def set_ending(chat: Conversation, ending: str, resumable: bool = False) -> None:
+    """The one place where a live chat's ending changes, because its bot's counts must follow."""
+    before, after = _counted_in(chat, chat.ending), _counted_in(chat, ending)
+    if before != after:
+        changes = {count: F(count) + change for count, change in ((before, -1), (after, 1)) if count}
+        Bot.objects.filter(pk=chat.bot_id).update(**changes)
+    chat.ending, chat.resumable = ending, resumable
+    chat.save(update_fields=["ending", "resumable"])
+
+
+def _counted_in(chat: Conversation, ending: str) -> str | None:
+    if ending in (Conversation.Ending.NONE, Conversation.Ending.FINISHED):
+        return "finished_chats" if ending else "running_chats"
+    return "dropped_chats" if chat.turns.filter(role="user").exists() else None
 
 
 def order_scores_of(campaign: Campaign, chat: Conversation) -> None:

@@ -1,7 +1,9 @@
 """Ordering jobs, and sending them to workers under a lease."""
 
 import logging
+import random
 import secrets
+from collections import Counter
 from collections.abc import Collection
 from datetime import timedelta
 from functools import partial
@@ -11,10 +13,12 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evaluation.records import Chat
+from webapp.actions.pacing import note_trouble
 from webapp.actions.writing import writing
-from webapp.celery import BACKGROUND_QUEUE, LIVE_QUEUE, RUN_JOB, WORKER_THREADS, app
-from webapp.models import Bot, Campaign, Job
-from webapp.models.jobs import LIVE, UNFINISHED
+from webapp.celery import RUN_JOB, WORKER_THREADS, app
+from webapp.models import Bot, Campaign, Job, Worker
+from webapp.models.jobs import LIVE, UNFINISHED, queue_for
+from webapp.queries import workers
 
 logger = logging.getLogger(__name__)
 
@@ -40,22 +44,41 @@ def order_trial(bot: Bot, messages: Chat, seed: int) -> Job:
 def dispatch_due(**only: object) -> None:
     """Send what is new, what has waited out a retry, and what a dead worker or a lost message left behind."""
     bots = Bot.objects.exclude(campaign__status=Campaign.Status.HIDDEN).select_related("campaign")
+    alive = workers.living()
     for kind in Job.Kind:
         due = _due(Job.objects.filter(bot=OuterRef("pk"), kind=kind).filter(**only))
         for bot in bots.filter(Exists(due)):
-            if _room(bot, kind):
+            if workers.hosts_of(bot, kind, alive) and _room(bot, kind):
                 with writing(bot.campaign_id):
                     dispatch(bot, kind)
 
 
 def dispatch(bot: Bot, kind: str) -> None:
-    """Lease as many of a bot's due jobs as it may run at once. Call it inside a transaction."""
-    room = _room(bot, kind)
-    due = _due(bot.jobs.filter(kind=kind)).order_by("status", "due_at")
-    for job_id in list(due.values_list("pk", flat=True)[:room]):
-        ticket = secrets.token_hex(16)
-        Job.objects.filter(pk=job_id).update(status=Job.Status.LEASED, ticket=ticket, due_at=timezone.now() + LEASE)
-        transaction.on_commit(partial(_send, job_id, ticket, LIVE_QUEUE if kind in LIVE else BACKGROUND_QUEUE))
+    """Lease as many of a bot's due jobs as it may run at once, each to a worker. Call it inside a transaction."""
+    due = _due(bot.jobs.filter(kind=kind)).order_by("status", "due_at").values_list("pk", "status", "worker")
+    if not (jobs := list(due[: _lanes(bot, kind)])) or not (hosts := workers.hosts_of(bot, kind, workers.living())):
+        return
+    load = _jobs_running_on(hosts)
+    for job_id, status, preferred in jobs[: _room(bot, kind)]:
+        worker = min(hosts, key=lambda host: (host.pk != preferred, load[host.pk], random.random()))
+        load[worker.pk] += 1
+        ticket, now = secrets.token_hex(16), timezone.now()
+        if status == Job.Status.LEASED:
+            logger.warning("A job's lease lapsed; it goes to worker %s", worker)
+            note_trouble(bot)
+        # Still due, since its worker may have renewed it a moment ago.
+        leased = _due(Job.objects.filter(pk=job_id))
+        if leased.update(status=Job.Status.LEASED, ticket=ticket, worker=worker.pk, due_at=now + LEASE):
+            transaction.on_commit(partial(_send, job_id, ticket, worker.own_queue(queue_for(kind))))
+
+
+def _jobs_running_on(hosts: list[Worker]) -> Counter[str]:
+    return Counter(Job.objects.filter(status=Job.Status.LEASED).values_list("worker", flat=True) if hosts[1:] else [])
+
+
+def _lanes(bot: Bot, kind: str) -> int:
+    is_batched = kind == Job.Kind.SCORES or (kind == Job.Kind.STATIC_REPLIES and bot.kind == "generic")
+    return 1 if is_batched else bot.concurrency
 
 
 def _due(jobs: QuerySet[Job]) -> QuerySet[Job]:
@@ -66,8 +89,7 @@ def _room(bot: Bot, kind: str) -> int:
     if kind == Job.Kind.STATIC_REPLIES and bot.campaign.status in (Campaign.Status.PAUSED, Campaign.Status.CLOSED):
         return 0
     running = Q(kind=kind, status=Job.Status.LEASED, due_at__gt=timezone.now())
-    lanes = 1 if kind == Job.Kind.SCORES else (bot.spec or {}).get("concurrency", 1)
-    room = lanes - bot.jobs.filter(running).count()
+    room = _lanes(bot, kind) - bot.jobs.filter(running).count()
     if kind not in LIVE and room > 0:
         room = min(room, BACKGROUND_JOBS - Job.objects.filter(running).count())
     return max(room, 0)

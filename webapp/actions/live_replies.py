@@ -3,7 +3,6 @@
 from functools import partial
 
 from django.db import transaction
-from django.utils import timezone
 
 from bots import Reply
 from webapp import events
@@ -25,8 +24,9 @@ def store_reply(job: Job, replies: dict[int, Reply]) -> None:
     offer([(turn.conversation, turn.position)], raters=1)
     holds.take(participant, turn.conversation.items.get(position=turn.position))
     participant.save()
-    if turn.asked_at:  # retries count: a bot that needs them would otherwise be the only slow one
-        pacing.note_reply_time(job.bot, (timezone.now() - turn.asked_at).total_seconds())
+    if turn.conversation.worker != job.worker:
+        Conversation.objects.filter(pk=turn.conversation_id).update(worker=job.worker)
+    pacing.note_reply_time(job.bot, job.created_at)
     job.bot.failed_chats_in_a_row = 0
     job.bot.save(update_fields=["reply_seconds", "failed_chats_in_a_row"])
     pacing.schedule(turn, job.bot.campaign)
@@ -36,7 +36,7 @@ def give_up(job: Job) -> None:
     """The participant is told, and gets their code."""
     turn, participant = _turn_and_participant(job)
     Turn.objects.filter(pk=turn.pk).update(status=Turn.Status.FAILED)
-    Conversation.objects.filter(pk=turn.conversation_id).update(ending=Conversation.Ending.FAILED)
+    holds.set_ending(turn.conversation, Conversation.Ending.FAILED)
     holds.order_scores_of(job.bot.campaign, turn.conversation)
     holds.let_go(participant, Participant.Ending.BOT_FAILED)
     participant.save()

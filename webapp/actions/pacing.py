@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from webapp import events
 from webapp.actions.writing import writing
-from webapp.models import Bot, Campaign, Job, Participant, Turn
-from webapp.models.campaigns import LOCAL_KINDS
+from webapp.models import Bot, Campaign, Job, Participant, Turn, Worker
 from webapp.models.jobs import UNFINISHED
+from webapp.queries import workers
+from webapp.queries.chats import live_bots
 
 TIMES_KEPT = 40
 USUAL = 0.8  # the quantile of the slowest bot's times that every reply waits for
@@ -31,38 +32,60 @@ def equalised_seconds(own: Sequence[float], others: Sequence[Sequence[float]], c
 
 def _rivals(campaign: Campaign) -> list[Bot]:
     """The bots whose times must be made equal."""
-    bots = list(campaign.bots.exclude(spec=None).only("reply_seconds", "campaign"))
-    return bots if campaign.rules.reply_delay == "auto" and len(bots) > 1 else []
+    bots = live_bots(campaign) if campaign.rules.reply_delay == "auto" else []
+    return bots if len(bots) > 1 else []
 
 
 def order_warm_ups(campaign: Campaign) -> None:
     """Have untimed bots loaded and timed. No reply is shown before they all are."""
-    for bot in _rivals(campaign):
-        if not bot.reply_seconds and not bot.jobs.filter(kind=Job.Kind.WARM_UP, status__in=UNFINISHED).exists():
-            bot.jobs.filter(kind=Job.Kind.WARM_UP).delete()
-            bot.jobs.create(kind=Job.Kind.WARM_UP)
+    rivals = _rivals(campaign)
+    for bot in campaign.bots.all():
+        if (bot in rivals and not bot.reply_seconds) or bot.is_broken:
+            order_warm_up(bot)
 
 
-def warm_up_again() -> None:
+def order_warm_up(bot: Bot, worker: str = "") -> None:
+    earlier = bot.jobs.filter(kind=Job.Kind.WARM_UP)
+    earlier.exclude(status__in=UNFINISHED).delete()
+    if not (earlier.filter(worker__in=[worker, ""]) if worker else earlier).exists():
+        bot.jobs.create(kind=Job.Kind.WARM_UP, worker=worker)
+
+
+def welcome(worker: Worker) -> None:
     """A new worker must load its models, which would make their first replies late."""
     statuses = [Campaign.Status.OPEN, Campaign.Status.PAUSED]
+    alive = workers.living()
     for campaign in Campaign.objects.filter(kind=Campaign.Kind.INTERACTIVE, status__in=statuses, purge_at=None):
         with writing(campaign.pk):
-            campaign.bots.filter(spec__kind__in=LOCAL_KINDS).update(reply_seconds=None)
-            order_warm_ups(campaign)
+            campaign.bots.update(troubled_at=timezone.now())  # whatever is pending may have waited for it
+            for bot in _rivals(campaign):
+                if bot.is_local and worker in workers.hosts_of(bot, Job.Kind.WARM_UP, alive):
+                    campaign.bots.filter(pk=bot.pk).update(reply_seconds=None)
+                    order_warm_up(bot, worker.pk)
+
+
+def note_trouble(bot: Bot) -> None:
+    """Replies that an outage delayed are not timed, or all the bots would be held that long for many more."""
+    bot.troubled_at = timezone.now()
+    Bot.objects.filter(pk=bot.pk).update(troubled_at=bot.troubled_at)
 
 
 def store_warm_up(bot: Bot, seconds: list[float]) -> None:
     bot.reply_seconds = seconds
-    bot.save(update_fields=["reply_seconds"])
+    bot.failed_chats_in_a_row = 0 if seconds else bot.failed_chats_in_a_row
+    bot.save(update_fields=["reply_seconds", "failed_chats_in_a_row"])
     unshown = Turn.objects.filter(conversation__bot__campaign=bot.campaign, status=Turn.Status.GENERATED, show_at=None)
     for turn in unshown.select_related("conversation"):
         turn.asked_at = timezone.now()  # as if asked now, like the replies that are still being written
         schedule(turn, bot.campaign)
 
 
-def note_reply_time(bot: Bot, seconds: float) -> None:
+def note_reply_time(bot: Bot, asked_at: datetime) -> None:
+    """Queueing and a retry or two count: a bot that needs them would otherwise be the only slow one."""
+    if bot.troubled_at and asked_at < bot.troubled_at:
+        return
     if bot.reply_seconds is not None or not _rivals(bot.campaign):
+        seconds = (timezone.now() - asked_at).total_seconds()
         bot.reply_seconds = [*(bot.reply_seconds or []), round(seconds, 3)][-TIMES_KEPT:]
 
 

@@ -97,7 +97,7 @@ def model_for(job: Job) -> str | None:
     model = job.payload.get("scorer") or campaign.rules.scorers.get(job.payload["metric"], DEFAULT_SCORER)
     if model == DEFAULT_SCORER:
         return None
-    return model if model in campaign.operator_scorers else reach.confined_model(model)
+    return reach.any_model(model) if model in campaign.operator_scorers else reach.confined_model(model)
 
 
 def begin_scoring(job: Job, scorer: str, version: str) -> Metric:

@@ -1,7 +1,6 @@
 """A participant's calls. Each is one short transaction that returns the next state, and is harmless to repeat."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 from django.forms import model_to_dict
@@ -13,9 +12,10 @@ from webapp.actions import chatting, dealing, holds
 from webapp.actions.writing import ConflictError, writing
 from webapp.models import Assignment, Campaign, Label, Participant
 from webapp.models.accounts import digest_of
+from webapp.queries.door import Place
 from webapp.queries.instructions import instructions_version
 from webapp.queries.participants import with_work
-from webapp.queries.state import Obstacle, State, state_of, state_without_work
+from webapp.queries.state import Obstacle, State, state_in_line, state_of, state_without_work
 from webapp.questions import checked_answers
 
 STATUS_OBSTACLES: dict[str, Obstacle] = {
@@ -103,6 +103,8 @@ def _advance(participant: Participant) -> State:
         holds.let_go(participant, Participant.Ending.FINISHED)
     elif (obstacle := STATUS_OBSTACLES.get(campaign.status) or protocol.deal(participant)) is None:
         holds.extend(participant)
+    elif isinstance(obstacle, Place):
+        return state_in_line(obstacle)
     elif not participant.labels or (obstacle in PASSING and not _has_waited_too_long(participant, obstacle)):
         return state_without_work(obstacle)
     else:
@@ -114,8 +116,7 @@ def _advance(participant: Participant) -> State:
 
 def _has_waited_too_long(participant: Participant, obstacle: Obstacle) -> bool:
     """A stalled bot must not keep people from their codes."""
-    patience = max(timedelta(minutes=participant.campaign.rules.hold_minutes), timedelta(minutes=2))
-    latest = participant.latest
+    latest, patience = participant.latest, participant.campaign.longest_wait
     return obstacle is Obstacle.GENERATING and latest is not None and timezone.now() - latest.shown_at > patience
 
 

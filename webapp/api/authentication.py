@@ -1,6 +1,9 @@
 from typing import Any
 
+from django.conf import settings
+from django.contrib.auth import get_user
 from django.contrib.auth.models import AnonymousUser
+from django.contrib.sessions.backends.db import SessionStore
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -20,6 +23,15 @@ class ResearcherToken(TokenAuthentication):
         if token := tokens.filter(digest=digest_of(key)).first():
             return token.researcher, token
         raise AuthenticationFailed("That token is not valid.")
+
+
+def is_from_a_researcher(request: Any) -> bool:
+    """For a request whose body has not been read, and so has passed through no middleware."""
+    request.session = SessionStore(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
+    try:
+        return bool(ResearcherToken().authenticate(request)) or get_user(request).is_authenticated
+    except AuthenticationFailed:
+        return False
 
 
 class ParticipantToken(TokenAuthentication):

@@ -11,6 +11,7 @@ from rest_framework.views import exception_handler
 from bots import BotError
 from evaluation.records import InputError, storable
 from webapp.actions.writing import ConflictError
+from webapp.rates import TooOftenError
 
 
 @csrf_exempt
@@ -20,6 +21,8 @@ def no_such_call(request: HttpRequest) -> JsonResponse:
 
 
 def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, TooOftenError):
+        return Response({"detail": str(error)}, status=429, headers={"Retry-After": str(error.seconds)})
     if isinstance(error, InputError | BotError | SuspiciousOperation):
         return Response({"detail": storable(str(error))}, status=409 if isinstance(error, ConflictError) else 400)
     if isinstance(error, Http404):

@@ -18,6 +18,7 @@ from evaluation.formats import MEDIA_TYPES
 from evaluation.formats.objects import as_object
 from evaluation.report import build_report
 from webapp import pool, reporting
+from webapp.actions.accounts import revoke_access
 from webapp.api.base import ResearcherView, parameters_of
 from webapp.api.campaigns import Link
 from webapp.links import participant_link
@@ -147,3 +148,9 @@ class ResumeLinkView(ResearcherView):
         """A link with which a participant goes on in another browser. Send it only to them."""
         person = get_object_or_404(self.campaign().participants, pk=participant)
         return Response({"link": f"{participant_link(slug, request)}#resume={token_for(person)}"})
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, slug: str, participant: int) -> Response:
+        """Revoke a participant's tokens, links and secret. Their labels stay, and a new link lets them back in."""
+        revoke_access(get_object_or_404(self.campaign().participants, pk=participant))
+        return Response(status=204)

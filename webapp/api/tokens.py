@@ -1,9 +1,9 @@
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from webapp.actions.accounts import issue_token, revoke_token
+from webapp.actions.accounts import issue_token, revoke_tokens
 from webapp.api.base import ResearcherView
 
 
@@ -21,5 +21,6 @@ class TokensView(ResearcherView):
 class TokenView(ResearcherView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, token: int) -> Response:
-        revoke_token(get_object_or_404(self.researcher.tokens, pk=token))
+        if not revoke_tokens(self.researcher.tokens.filter(pk=token)):
+            raise Http404
         return Response(status=204)

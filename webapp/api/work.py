@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from bots.specs import Settings, Text
+from webapp import rates
 from webapp.actions import work
 from webapp.api.authentication import ParticipantToken
 from webapp.models import Participant
@@ -70,6 +71,8 @@ class WorkState(BaseModel):
     reason: Obstacle | None = None
     ending: Literal["finished", "no_more_work", "bot_failed"] | None = None
     message: str | None = None
+    place: int | None = Field(None, description="In the line at the door.")
+    seconds: int | None = Field(None, description="The estimated wait at the door.")
     comment: str | None = None
     progress: dict[str, int] | None = None
     can_correct: bool = False
@@ -96,6 +99,7 @@ class JoinView(APIView):
     @extend_schema(request=Join, responses=Joined)
     def post(self, request: Request) -> Response:
         """Join a campaign, or resume. If it has no work, the state says why."""
+        rates.JOINS.count(request.META["REMOTE_ADDR"])
         body = validated(Join, request.data)
         participant = work.join(joinable(body.campaign), body.participant, body.secret)
         state = work.resume(participant) if participant else state_without_work(Obstacle.KNOWN_ID)
@@ -151,6 +155,7 @@ class MessagesView(WorkView):
     @extend_schema(request=NewMessage, responses=WorkState)
     def post(self, request: Request) -> Response:
         """Write to the bot."""
+        rates.MESSAGES.count(getattr(request.auth, "pk", None))
         body = validated(NewMessage, request.data)
         return self.answer(work.send_message, body.after, body.text)
 

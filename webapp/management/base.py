@@ -3,6 +3,8 @@
 import os
 import sys
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -15,9 +17,11 @@ from filelock import FileLock
 from bots import BotError
 from evaluation.records import InputError
 from webapp.actions.accounts import researcher_named
+from webapp.keys import key_of
 from webapp.models import Campaign
 from webapp.queries.campaigns import listed
 
+MIGRATION_LOCK = key_of("turnmark migrations")
 DJANGO_OPTIONS = {
     "--settings",
     "--pythonpath",
@@ -29,8 +33,21 @@ DJANGO_OPTIONS = {
 }
 
 
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Processes that start together, perhaps on several machines, must not all migrate."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.HOME / "setup.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        yield  # a failure ends the process, and the lock with it
+        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+
+
 def prepare_database() -> None:
-    with FileLock(settings.HOME / "setup.lock"):
+    with _alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -48,12 +65,14 @@ def add_owner_option(parser: ArgumentParser) -> None:
 
 
 class TurnmarkCommand(BaseCommand):
+    prepares_database = True
     requires_system_checks = []
     suppressed_base_arguments = DJANGO_OPTIONS
 
     def execute(self, *args: Any, **options: Any) -> None:
         try:
-            prepare_database()
+            if self.prepares_database:
+                prepare_database()
             super().execute(*args, **options)
             sys.stdout.flush()
         except BrokenPipeError:

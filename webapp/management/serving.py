@@ -13,6 +13,8 @@ from evaluation.records import InputError
 from webapp import embedded
 from webapp.links import remember_address
 
+OPEN_FILES = 24_576  # the most that macOS allows
+
 
 def add_address_options(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
@@ -47,10 +49,12 @@ def serve(listener: socket.socket, processes: int = 1) -> None:
         log_config=None,
         access_log=False,  # links carry participants' ids
         server_header=False,
+        proxy_headers=False,  # webapp.proxy reads them
         ws_max_size=4096,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
+    allow_many_connections()
     sys.stdout.flush()
     server = uvicorn.Server(config)
     if processes > 1:
@@ -59,6 +63,16 @@ def serve(listener: socket.socket, processes: int = 1) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         server.run(sockets=[listener])
     leave(0 if server.started else 1)
+
+
+def allow_many_connections() -> None:
+    """The usual limit of 1,024 open files is reached by 500 participants."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 < hard < OPEN_FILES else OPEN_FILES, hard))
 
 
 def leave(status: int) -> None:

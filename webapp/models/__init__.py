@@ -7,6 +7,7 @@ from webapp.models.jobs import Failure, Job
 from webapp.models.labels import Item, Label
 from webapp.models.participants import Assignment, Participant
 from webapp.models.scores import Metric, Score
+from webapp.models.workers import Worker
 
 __all__ = [
     "ApiToken",
@@ -24,4 +25,5 @@ __all__ = [
     "Participant",
     "Score",
     "Turn",
+    "Worker",
 ]

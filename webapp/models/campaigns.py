@@ -1,5 +1,6 @@
 import base64
 import re
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from webapp.questions import SSA_QUESTIONS, Question
 from webapp.spec import Rules
 
 LOCAL_KINDS = [kind for kind, spec in KINDS.items() if issubclass(spec, LocalSpec)]
+INSTANT_REPLIES_AT_ONCE = 64  # for bots that have no such setting
 
 
 class Campaign(models.Model):
@@ -76,6 +78,18 @@ class Campaign(models.Model):
         return self.is_interactive or self.size > 0
 
     @property
+    def longest_wait(self) -> timedelta:
+        """For replies that nothing is working on. After it, people get their codes."""
+        return timedelta(minutes=max(self.rules.hold_minutes, 2))
+
+    @property
+    def reply_limit(self) -> int:
+        """For each bot. Chats that are left unfinished are replaced, so their number alone bounds no bill."""
+        rules = self.rules
+        usual = 2 * rules.conversations_per_bot * rules.bot_turns.max + 100
+        return usual if rules.replies_per_bot == "auto" else rules.replies_per_bot
+
+    @property
     def items_each(self) -> int:
         return min(self.rules.items_per_participant, self.size)
 
@@ -93,7 +107,13 @@ class Bot(models.Model):
     perplexity = models.JSONField(null=True)  # a MeasuredPerplexity
     stated_perplexity = models.JSONField(null=True)  # measured elsewhere, and preferred
     reply_seconds = models.JSONField(null=True)  # its latest reply times; null until timed, empty if that failed
+    troubled_at = models.DateTimeField(null=True)  # its last outage; replies asked for before then are not timed
     failed_chats_in_a_row = models.PositiveIntegerField(default=0)
+    # Kept as they change, so that dealing a chat need not count all the others.
+    running_chats = models.PositiveIntegerField(default=0)
+    finished_chats = models.PositiveIntegerField(default=0)
+    dropped_chats = models.PositiveIntegerField(default=0)  # written in, and not finished
+    live_replies = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["id"]
@@ -102,6 +122,18 @@ class Bot(models.Model):
     @property
     def kind(self) -> str:
         return self.spec["kind"] if self.spec else "imported"
+
+    @property
+    def model(self) -> str:
+        return (self.spec or {}).get("model", "")
+
+    @property
+    def concurrency(self) -> int:
+        return (self.spec or {}).get("concurrency", INSTANT_REPLIES_AT_ONCE)
+
+    @property
+    def started_chats(self) -> int:
+        return self.running_chats + self.finished_chats + self.dropped_chats
 
     @property
     def is_local(self) -> bool:
@@ -115,7 +147,7 @@ class Bot(models.Model):
 
     @cached_property
     def _own_names(self) -> re.Pattern[str]:
-        model = (self.spec or {}).get("model", "").rsplit("/", 1)[-1]
+        model = self.model.rsplit("/", 1)[-1]
         names = {self.name, *re.findall(r"^[A-Za-z]+", model)} - {"bot", "chat", "model"}
         pattern = "|".join(re.escape(name) for name in names if len(name) >= 3)
         return re.compile(rf"\b({pattern or '(?!)'})(?![a-z])", re.IGNORECASE)

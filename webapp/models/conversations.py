@@ -21,6 +21,7 @@ class Conversation(models.Model):
     participant = models.ForeignKey("Participant", models.SET_NULL, null=True, related_name="chats")
     ending = models.CharField(max_length=10, choices=Ending, default=Ending.NONE)
     resumable = models.BooleanField(default=False)  # it ended only because its participant went idle
+    worker = models.CharField(max_length=8, default="")  # the one that last replied, and so holds its prefix
     imported = models.BooleanField(default=False)  # came with its labels, which a later import may add to
     extra = models.JSONField(null=True)
 

@@ -26,7 +26,11 @@ class Job(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
     due_at = models.DateTimeField(default=timezone.now)  # when its wait or its lease ends
     ticket = models.CharField(max_length=32, default="")  # only its holder may store a result
+    worker = models.CharField(max_length=8, default="")  # where it was sent, or is best sent
+    created_at = models.DateTimeField(default=timezone.now)
     attempts = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)  # its other attempts ended with their worker
+    failing_since = models.DateTimeField(null=True)
     error = models.TextField(default="")
 
     class Meta:
@@ -43,6 +47,11 @@ class Job(models.Model):
 
 LIVE = (Job.Kind.LIVE_REPLY, Job.Kind.TRIAL)
 UNFINISHED = (Job.Status.WAITING, Job.Status.LEASED)
+QUEUES = ["replies", "background"]
+
+
+def queue_for(kind: str) -> str:
+    return "replies" if kind in LIVE else "background"
 
 
 class Failure(models.Model):

@@ -1,7 +1,13 @@
+import secrets
+
 from django.db import models
 from django.db.models import Q
 
 from webapp.models.conversations import Conversation
+
+
+def new_salt() -> str:
+    return secrets.token_hex(8)
 
 
 class Participant(models.Model):
@@ -15,6 +21,7 @@ class Participant(models.Model):
     external_id = models.CharField(max_length=200)
     pseudonym = models.CharField(max_length=20)  # the same in all of one researcher's campaigns
     secret_digest = models.CharField(max_length=64, default="")
+    token_salt = models.CharField(max_length=32, default=new_salt)  # a new one revokes their tokens
     ending = models.CharField(max_length=20, choices=Ending, default=Ending.NONE)
     code = models.CharField(max_length=100, default="")
     comment = models.TextField(default="")
@@ -24,11 +31,13 @@ class Participant(models.Model):
     latest = models.ForeignKey("Assignment", models.SET_NULL, null=True, related_name="+")
     last_labelled = models.ForeignKey("Assignment", models.SET_NULL, null=True, related_name="+")
     hold_until = models.DateTimeField(null=True, db_index=True)
+    queued_at = models.DateTimeField(null=True)  # while they wait at the door
     consented_at = models.DateTimeField()
     seen_at = models.DateTimeField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["campaign", "external_id"], name="a_person_joins_once")]
+        indexes = [models.Index(fields=["campaign", "seen_at"], name="participants_lately_seen")]
 
     @property
     def held(self) -> "Assignment | None":

@@ -15,9 +15,13 @@ def runnable_entry(bot: Bot) -> dict[str, Any]:
     return entry
 
 
-def confined_entry(bot: Bot, entry: dict[str, Any]) -> dict[str, Any]:
+def located(bot: Bot, entry: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The entry with its models found on this machine, and the addresses that it is held to."""
+    if bot.by_operator:
+        return reach.with_models(entry, reach.any_model), []
     try:
-        return entry if bot.by_operator else reach.confined(entry)
+        addresses = reach.public_addresses(entry["url"]) if bot.kind == "openai" else []
+        return reach.with_models(entry, reach.confined_model), addresses
     except InputError as error:
         raise BotError(str(error), retry=True) from None
 

@@ -1,8 +1,6 @@
-from typing import Any
+from django.db.models import Exists, OuterRef
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-
-from webapp.models import Assignment, Campaign, Conversation, Turn
+from webapp.models import Assignment, Bot, Campaign, Conversation, Turn
 
 Ending = Conversation.Ending
 
@@ -16,11 +14,12 @@ def was_written_in(conversation: str = "pk") -> Exists:
     return Exists(Turn.objects.filter(conversation=OuterRef(conversation), role="user"))
 
 
-def bots_with_chat_counts(campaign: Campaign) -> QuerySet[Any]:
-    live = Q(conversations__participant__isnull=False)
-    running = live & Q(conversations__ending=Ending.NONE)
-    return campaign.bots.exclude(spec=None).annotate(
-        running=Count("conversations", filter=running),
-        finished=Count("conversations", filter=live & Q(conversations__ending=Ending.FINISHED)),
-        started=Count("conversations", filter=running | (live & Q(was_written_in("conversations")))),
-    )
+def live_bots(campaign: Campaign) -> list[Bot]:
+    """All but those that came with imported labels."""
+    return list(campaign.bots.exclude(spec=None))
+
+
+def can_afford_a_chat(bot: Bot) -> bool:
+    """Whether its replies stay within their limit even if this chat and every running one go to their maximum."""
+    campaign = bot.campaign
+    return bot.live_replies + (bot.running_chats + 1) * campaign.rules.bot_turns.max <= campaign.reply_limit

@@ -23,12 +23,16 @@ def instructions_version(questions: list[Question]) -> str:
     return hashlib.sha256("".join(seen).encode()).hexdigest()[:8]
 
 
+def expected_exchanges(campaign: Campaign) -> float:
+    rules = campaign.rules
+    return rules.conversations_per_participant * (rules.bot_turns.min + rules.bot_turns.max) / 2
+
+
 def estimated_minutes(campaign: Campaign) -> int:
     rules = campaign.rules
     further = len(rules.questions) * SECONDS_FOR_A_FURTHER_QUESTION
     if campaign.is_interactive:
-        exchanges = rules.conversations_per_participant * (rules.bot_turns.min + rules.bot_turns.max) / 2
-        work = exchanges * (SECONDS_FOR_AN_EXCHANGE + further)
+        work = expected_exchanges(campaign) * (SECONDS_FOR_AN_EXCHANGE + further)
     else:
         work = campaign.items_each * (SECONDS_FOR_AN_ITEM + further)
     return math.ceil((SECONDS_TO_READ + work) / 60)

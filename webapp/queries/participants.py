@@ -1,10 +1,14 @@
-"""Finding a participant from their token. A token is signed, not stored."""
+"""Finding participants. A token is signed, not stored."""
+
+from datetime import timedelta
 
 from django.core.signing import BadSignature, Signer
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
-from webapp.models import Participant
+from webapp.models import Campaign, Participant
 
+LATELY = timedelta(minutes=3)
 NOBODY = "nobody"  # the token of someone who gave a known id without its secret
 
 
@@ -16,14 +20,19 @@ def with_work() -> QuerySet[Participant]:
     return Participant.objects.select_related("campaign", "chat", "latest__item")
 
 
+def at_work(campaign: Campaign) -> QuerySet[Participant]:
+    """Those who have something in hand, and have acted lately."""
+    has_work = Q(hold_until__isnull=False) | Q(chat__ending="")
+    return campaign.participants.filter(has_work, ending="", seen_at__gte=timezone.now() - LATELY)
+
+
 def token_for(participant: Participant | None) -> str:
-    # The pseudonym keeps a token from fitting a later row with the same id, after a backup is restored.
-    return _signer().sign(f"{participant.pk}_{participant.pseudonym}" if participant else NOBODY)
+    return _signer().sign(f"{participant.pk}_{participant.token_salt}" if participant else NOBODY)
 
 
 def participant_for(token: str) -> Participant | None:
     try:
-        pk, _, pseudonym = _signer().unsign(token).partition("_")
+        pk, _, salt = _signer().unsign(token).partition("_")
     except BadSignature:
         return None
-    return with_work().filter(pk=int(pk), pseudonym=pseudonym).first() if pk != NOBODY else None
+    return with_work().filter(pk=int(pk), token_salt=salt).first() if pk != NOBODY else None

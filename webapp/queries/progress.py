@@ -3,18 +3,18 @@
 import statistics
 from collections import Counter
 from collections.abc import Collection
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import Count, Q
-from django.utils import timezone
 
-from webapp.models import Bot, Campaign, Failure, Job, Label, Participant, Turn
+from webapp.models import Bot, Campaign, Failure, Job, Label, Turn
 from webapp.models.jobs import UNFINISHED
-from webapp.queries.chats import bots_with_chat_counts
+from webapp.queries import workers
+from webapp.queries.chats import can_afford_a_chat
+from webapp.queries.door import in_line
+from webapp.queries.participants import at_work
 from webapp.queries.study import mishaps
 
-ACTIVE = timedelta(minutes=5)
 FAILURES_SHOWN = 20
 
 
@@ -24,18 +24,21 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
     statuses = _counts(replies, "conversation__bot", "status")
     jobs = _counts(Job.objects.filter(bot__campaign=campaign).exclude(kind=Job.Kind.TRIAL), "bot", "kind", "status")
     named = _counts(Turn.objects.filter(conversation__bot__campaign=campaign, names_itself=True), "conversation__bot")
-    chats = {bot.pk: bot for bot in bots_with_chat_counts(campaign)} if campaign.is_interactive else {}
+    alive = workers.living()
     counts = mishaps(campaign)
 
     def of_bot(bot: Bot) -> dict[str, Any]:
         made = {str(status): statuses[bot.pk, status] for status in ("generated", "pending", "failed")}
         if campaign.is_interactive:
-            done, wanted = (chats[bot.pk].finished, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
+            done, wanted = (bot.finished_chats, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
         else:
             offered = (made["generated"] + made["pending"]) * campaign.items_per_static_reply
             if bot.spec is None and campaign.takes_participants:
                 offered = bot.items.filter(conversation__imported=False).count()
             done, wanted = labels[bot.pk, Label.Source.PERSON], offered * campaign.rules.raters
+        needs = {kind for pk, kind, status in jobs if pk == bot.pk and status in UNFINISHED}
+        if campaign.is_interactive and bot.spec and campaign.status != Campaign.Status.CLOSED:
+            needs.add(Job.Kind.LIVE_REPLY)
         return {
             "id": bot.pk,
             "name": bot.name,
@@ -44,7 +47,7 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             "done": done,
             "wanted": wanted,
             "replies": made | {"total": sum(made.values())},
-            "running_chats": chats[bot.pk].running if bot.pk in chats else 0,
+            "running_chats": bot.running_chats,
             "abandoned": counts[bot.pk]["abandoned"],
             "cut_off": counts[bot.pk]["cut_off"],
             "named_itself": named[bot.pk,],
@@ -52,6 +55,8 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             "warming_up": any(jobs[bot.pk, Job.Kind.WARM_UP, status] for status in UNFINISHED),
             "measuring_perplexity": any(jobs[bot.pk, Job.Kind.PERPLEXITY, status] for status in UNFINISHED),
             "broken": bot.is_broken,
+            "no_worker": any(not workers.hosts_of(bot, kind, alive) for kind in needs),
+            "spent": done < wanted and campaign.is_interactive and not bot.running_chats and not can_afford_a_chat(bot),
         }
 
     bots = [of_bot(bot) for bot in campaign.bots.all()]
@@ -84,13 +89,8 @@ def _spread(seconds: list[float] | None) -> dict[str, float] | None:
 
 
 def _participants(campaign: Campaign) -> dict[str, int]:
-    working = Q(ending=Participant.Ending.NONE)
-    has_work = Q(hold_until__isnull=False) | Q(chat__ending="")
-    return campaign.participants.aggregate(
-        joined=Count("pk"),
-        active=Count("pk", filter=working & has_work & Q(seen_at__gte=timezone.now() - ACTIVE)),
-        finished=Count("pk", filter=~working),
-    )
+    counts = campaign.participants.aggregate(joined=Count("pk"), finished=Count("pk", filter=~Q(ending="")))
+    return counts | {"active": at_work(campaign).count(), "in_line": in_line(campaign).count()}
 
 
 def job_counts(

@@ -1,5 +1,6 @@
 """STATE: all that a participant is ever told. Nothing in it may depend on which bot is speaking."""
 
+import math
 from enum import StrEnum
 from typing import Any
 
@@ -7,12 +8,14 @@ from django.utils import timezone
 
 from webapp.models import Assignment, Campaign, Conversation, Label, Participant, Turn
 from webapp.queries.chats import labelled_turns
+from webapp.queries.door import Place
 
 State = dict[str, Any]
 
 
 class Obstacle(StrEnum):
     GENERATING = "generating"
+    QUEUE = "queue"
     NOT_OPEN = "not_open"
     PAUSED = "paused"
     CLOSED = "closed"
@@ -20,6 +23,7 @@ class Obstacle(StrEnum):
     HELD = "held"
     NOTHING_LEFT = "nothing_left"
     BROKEN = "broken"
+    SPENT = "spent"
     KNOWN_ID = "known_id"
 
 
@@ -32,6 +36,7 @@ MESSAGES: dict[str, str] = {
     Obstacle.HELD: "Other people hold all of the remaining work just now. Some may come free in a few minutes.",
     Obstacle.NOTHING_LEFT: "You have already seen everything that this study has for you.",
     Obstacle.BROKEN: "This study has a technical problem, so it has no work just now.",
+    Obstacle.SPENT: "This study has reached its limit on chatbot replies, so it can start no more chats.",
     Obstacle.KNOWN_ID: "This participant id has already joined from another browser. "
     "Go on there, or ask the researcher for a link that resumes your work.",
     Participant.Ending.FINISHED: "You have finished, and all of your answers are saved.",
@@ -48,6 +53,15 @@ def _state(step: str, **fields: Any) -> State:
 def state_without_work(obstacle: Obstacle) -> State:
     step = "wait" if obstacle is Obstacle.GENERATING else "unavailable"
     return _state(step, reason=obstacle.value, message=MESSAGES[obstacle])
+
+
+def state_in_line(place: Place) -> State:
+    minutes = math.ceil(place.seconds / 60)
+    message = (
+        f"The chatbots are busy. You are number {place.number:,} in line, and the wait is about "
+        f"{f'{minutes:,} minutes' if minutes > 1 else 'a minute'}. Keep this page open: it will go on by itself."
+    )
+    return _state("wait", reason=Obstacle.QUEUE.value, message=message, place=place.number, seconds=place.seconds)
 
 
 def state_of(participant: Participant) -> State | None:

@@ -1,38 +1,62 @@
 """The Celery task. It claims a job, performs it with no transaction open, and stores what came of it."""
 
+import time
+from collections.abc import Callable
+from copy import copy
 from functools import partial
+from typing import TypeVar
 
 import bots
 from webapp import pool, sweeper
 from webapp.actions import jobs, outcomes, pacing
 from webapp.celery import RUN_JOB, app
-from webapp.models import Job
+from webapp.models import Job, Worker
+from webapp.outages import DATABASE_OUTAGE, log_outage
 from webapp.tasks.performing import perform
+
+T = TypeVar("T")
+
+OUTAGE_SECONDS = 600
 
 running: dict[str, Job] = {}  # by ticket
 
 
 @app.task(name=RUN_JOB)
 def run_job(job_id: int, ticket: str) -> None:
-    job = pool.for_task(jobs.claim, job_id, ticket)
+    job = _despite_outages(lambda _: jobs.claim(job_id, ticket))
     if job is None:
         return
     running[job.ticket] = job
     try:
         try:
-            result = perform(job)
+            result, was_resent = perform(job)
         except bots.BotError as error:
-            pool.for_task(outcomes.fail, job, error)
+            failure = error
+            _despite_outages(lambda _: outcomes.fail(copy(job), failure))
+        except DATABASE_OUTAGE as error:
+            log_outage(error)
+            _despite_outages(lambda _: jobs.hand_back([job]))
         else:
-            pool.for_task(outcomes.complete, job, result)
+            _despite_outages(lambda is_retry: outcomes.complete(job, result, was_resent or is_retry))
     finally:
         del running[job.ticket]
 
 
-def keep_jobs_moving(**only: object) -> None:
+def _despite_outages(write: Callable[[bool], T]) -> T | None:
+    """A reply may have been paid for, so it is kept until the database is back. `write` is told if it is a retry."""
+    for attempt in range(OUTAGE_SECONDS):
+        try:
+            return pool.for_task(write, attempt > 0)
+        except DATABASE_OUTAGE as error:
+            log_outage(error)
+            time.sleep(1)
+    return None
+
+
+def keep_jobs_moving(worker: Worker, **only: object) -> None:
     """Each worker renews its own leases, and sends on whatever is due."""
     if not only:
-        pool.for_task(pacing.warm_up_again)
+        pool.for_task(pacing.welcome, worker)
     sweeper.repeat(lambda: jobs.renew(list(running.values())), seconds=jobs.LEASE.total_seconds() / 4)
     sweeper.repeat(partial(jobs.dispatch_due, **only), seconds=0.5)
 

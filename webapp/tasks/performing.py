@@ -5,22 +5,26 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
+from statistics import median
 from typing import Any
 
 import bots
 from bots import scorers
 from evaluation.metrics import CATALOGUE, corpus_version, score_corpus
 from evaluation.records import InputError
-from evaluation.study import MeasuredPerplexity
 from webapp import pool
 from webapp.actions import outcomes, scoring
 from webapp.keys import key_of
 from webapp.models import Job
-from webapp.queries.bots import confined_entry, prompts_for, reference_for, runnable_entry
+from webapp.outages import DATABASE_OUTAGE
+from webapp.queries.bots import located, prompts_for, reference_for, runnable_entry
 from webapp.queries.scores import all_dialogues, not_yet_scored
+from webapp.tasks.resending import first_answer
 
 logger = logging.getLogger(__name__)
 
+HUNG_SECONDS = 15
 WARM_UP_CHAT = [
     "Hi!",
     "Hello! How has your day been?",
@@ -33,15 +37,22 @@ _warming_up = threading.Lock()  # timed together, local bots would all seem slow
 _scoring = threading.Lock()  # one batch of dialogues in memory, however many bots there are
 
 
-def perform(job: Job) -> Any:
+def perform(job: Job) -> tuple[Any, bool]:
+    """Its result, and whether that came only once a hung request had been sent again."""
     if outcomes.is_out_of_attempts(job):
         raise bots.BotError("The worker stopped each time that it tried this. The model may not fit in memory.")
     try:
         with nullcontext() if job.is_live or job.kind == Job.Kind.WARM_UP else bots.background():
             if job.kind == Job.Kind.SCORES:
-                return _scores(job)
-            return WORK[job.kind](job, confined_entry(job.bot, pool.for_task(runnable_entry, job.bot)))
-    except bots.BotError:
+                return _scores(job), False
+            entry, addresses = located(job.bot, pool.for_task(runnable_entry, job.bot))
+            if job.kind == Job.Kind.PERPLEXITY:
+                return bots.measure_perplexity(entry, pool.for_task(reference_for, job.bot)), False
+            work = partial(WORK[job.kind], job, bots.load(entry, addresses))
+            if job.kind == Job.Kind.LIVE_REPLY and job.bot.kind == "openai":
+                return first_answer(work, max(HUNG_SECONDS, 3 * median(job.bot.reply_seconds or [0])))
+            return work(), False
+    except (bots.BotError, *DATABASE_OUTAGE):
         raise
     except InputError as error:
         raise bots.BotError(str(error)) from None
@@ -50,8 +61,7 @@ def perform(job: Job) -> Any:
         raise bots.BotError(f"An unexpected {type(error).__name__}; see the worker's log.", retry=True) from error
 
 
-def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
-    bot = bots.load(entry)
+def _replies(job: Job, bot: bots.Bot) -> dict[int, bots.Reply]:
     replies = {}
     for turn_id, (name, messages) in pool.for_task(prompts_for, job.payload["turns"]).items():
         seed = key_of(job.bot.campaign.rules.seed, job.bot.name, name, len(messages)) % 2**31
@@ -59,12 +69,11 @@ def _replies(job: Job, entry: dict[str, Any]) -> dict[int, bots.Reply]:
     return replies
 
 
-def _trial(job: Job, entry: dict[str, Any]) -> bots.Reply:
-    return bots.load(entry).reply(job.payload["messages"], seed=job.payload["seed"])
+def _trial(job: Job, bot: bots.Bot) -> bots.Reply:
+    return bot.reply(job.payload["messages"], seed=job.payload["seed"])
 
 
-def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
-    bot = bots.load(entry)
+def _warm_up(job: Job, bot: bots.Bot) -> list[float]:
     chat = [{"role": ("assistant", "user")[at % 2], "content": text} for at, text in enumerate(WARM_UP_CHAT)]
     seconds = []
     with _warming_up if job.bot.is_local else nullcontext():
@@ -75,10 +84,6 @@ def _warm_up(job: Job, entry: dict[str, Any]) -> list[float]:
             bot.reply(chat[:length], seed=length)
             seconds.append(round(time.monotonic() - started, 3))
     return seconds
-
-
-def _perplexity(job: Job, entry: dict[str, Any]) -> MeasuredPerplexity:
-    return bots.measure_perplexity(entry, pool.for_task(reference_for, job.bot))
 
 
 def _scores(job: Job) -> scoring.Measured:
@@ -96,10 +101,9 @@ def _scores(job: Job) -> scoring.Measured:
     return scoring.Measured(metric, dialogues, scores)
 
 
-WORK: dict[str, Callable[[Job, dict[str, Any]], Any]] = {
+WORK: dict[str, Callable[[Job, bots.Bot], Any]] = {
     Job.Kind.LIVE_REPLY: _replies,
     Job.Kind.STATIC_REPLIES: _replies,
     Job.Kind.TRIAL: _trial,
     Job.Kind.WARM_UP: _warm_up,
-    Job.Kind.PERPLEXITY: _perplexity,
 }

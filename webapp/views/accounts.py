@@ -1,12 +1,28 @@
+from typing import Any
+
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from webapp import rates
 from webapp.views.pages import researcher_of
+
+
+class SignInForm(AuthenticationForm):
+    refusal = ""
+
+    def clean(self) -> dict[str, Any]:
+        try:
+            rates.PASSWORDS.count(self.cleaned_data.get("username"))
+        except rates.TooOftenError as error:
+            self.refusal = str(error)
+            raise ValidationError(self.refusal) from None
+        return super().clean()
 
 
 def sign_in_by_link(request: HttpRequest, researcher: int, token: str) -> HttpResponse:

@@ -17,7 +17,14 @@ from webapp.views.pages import Context, campaign_page, researcher_of
 
 RULES = {
     "static": ["raters", "items_per_participant"],
-    "interactive": ["conversations_per_bot", "conversations_per_participant", "bot_turns", "reply_delay"],
+    "interactive": [
+        "conversations_per_bot",
+        "conversations_per_participant",
+        "bot_turns",
+        "reply_delay",
+        "chats_at_once",
+        "replies_per_bot",
+    ],
 }
 
 

@@ -1,9 +1,8 @@
-from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from webapp.models import Campaign
 from webapp.queries.campaigns import joinable
+from webapp.queries.health import faults
 from webapp.queries.instructions import estimated_minutes
 from webapp.questions import MAX_TEXT_LENGTH
 from webapp.spec import MAX_MESSAGE_LENGTH
@@ -28,8 +27,5 @@ def participate(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def health(request: HttpRequest) -> HttpResponse:
-    try:
-        Campaign.objects.exists()
-    except DatabaseError:
-        return HttpResponse("The database does not answer.", "text/plain", status=503)
-    return HttpResponse("ok", "text/plain")
+    found = faults()
+    return HttpResponse(" ".join(found) or "ok", "text/plain", status=503 if found else 200)

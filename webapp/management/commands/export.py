@@ -1,30 +1,13 @@
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from evaluation.formats import MEDIA_TYPES
-from evaluation.records import InputError
 from webapp.management.base import TurnmarkCommand, campaign_called
+from webapp.management.output import write_whole
 from webapp.queries.records import export
-
-
-def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:
-    """An earlier export stays as it is until the new one is complete."""
-    is_device = path.exists() and not path.is_file()
-    draft = path if is_device else path.with_name(f"{path.name}.partial")
-    try:
-        with draft.open("wb") as stream:
-            stream.writelines(chunks)
-        if not is_device:
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    finally:
-        if not is_device:
-            draft.unlink(missing_ok=True)
 
 
 class Command(TurnmarkCommand):
@@ -42,5 +25,5 @@ class Command(TurnmarkCommand):
             sys.stdout.buffer.writelines(chunks)
             return
         output = output or Path(f"{slug}.parquet")
-        _write_whole(output, chunks)
+        write_whole(output, chunks)
         self.note(f"Wrote {output}")

@@ -1,18 +1,18 @@
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from celery.signals import worker_shutting_down
 from django.core.management import CommandParser
 
-from webapp import embedded, tasks
-from webapp.celery import QUEUES, app
+from webapp import embedded, logs, pool, sweeper, tasks
+from webapp.actions import workers
+from webapp.celery import app, options_for
 from webapp.management.base import TurnmarkCommand
-from webapp.management.serving import leave
-
-
-def _stop_at_once(**signal: Any) -> None:
-    """Another worker can redo a job sooner than this one could be sure to finish it."""
-    tasks.hand_back_jobs()
-    leave(0)
+from webapp.management.serving import allow_many_connections, leave
+from webapp.models import Worker
+from webapp.models.jobs import QUEUES
+from webapp.outages import DATABASE_OUTAGE
 
 
 class Command(TurnmarkCommand):
@@ -20,10 +20,32 @@ class Command(TurnmarkCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--queues", nargs="+", choices=QUEUES, default=QUEUES, help="Default: all of them.")
+        parser.add_argument(
+            "--bots",
+            nargs="+",
+            default=[],
+            metavar="PATTERN",
+            help="Host only bots whose name, model or kind matches, such as 'Qwen/*'. Default: all the others.",
+        )
 
-    def handle(self, *, queues: list[str], **options: Any) -> None:
+    def handle(self, *, queues: list[str], bots: list[str], **options: Any) -> None:
         embedded.require_redis()
-        worker_shutting_down.connect(_stop_at_once)
-        tasks.keep_jobs_moving()
-        self.note(f"The worker is taking jobs from: {', '.join(queues)}")
-        app.Worker(queues=queues, quiet=True, without_heartbeat=True, without_mingle=True, without_gossip=True).start()
+        workers.check_clock()
+        logs.tell_of_events()
+        allow_many_connections()
+        worker = workers.new_worker(queues, bots)
+        worker_shutting_down.connect(partial(_stop_at_once, worker), weak=False)
+        workers.beat(worker)
+        sweeper.repeat(partial(workers.beat, worker), workers.BEAT_SECONDS)
+        tasks.keep_jobs_moving(worker)
+        self.note(f"Worker {worker} takes {' and '.join(queues)} for {', '.join(bots) or 'any bot'}.")
+        app.Worker(quiet=True, **options_for(worker)).start()
+
+
+def _stop_at_once(worker: Worker, **signal: Any) -> None:
+    """Another worker can redo a job sooner than this one could be sure to finish it."""
+    sweeper.stop()
+    with suppress(*DATABASE_OUTAGE):
+        pool.for_task(workers.leave, worker)
+        tasks.hand_back_jobs()
+    leave(0)

@@ -1,0 +1,31 @@
+"""A database that is away or full is no fault in the code: callers are told to try again."""
+
+import logging
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+
+logger = logging.getLogger(__name__)
+
+DATABASE_OUTAGE = (OperationalError, InterfaceError)
+TRY_AGAIN = "The site can't reach or write its database just now. Try again in a moment."
+
+
+def log_outage(error: BaseException) -> None:
+    logger.error("The database or the disk failed: %s", str(error).strip().partition("\n")[0])
+
+
+def try_again(path: str) -> HttpResponse:
+    later = {"Retry-After": "2"}
+    if path.startswith("/api/"):
+        return JsonResponse({"detail": TRY_AGAIN}, status=503, headers=later)
+    return HttpResponse(TRY_AGAIN, "text/plain", status=503, headers=later)
+
+
+class OutageMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, DATABASE_OUTAGE):
+            return None
+        log_outage(error)
+        return try_again(request.path)

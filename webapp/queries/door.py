@@ -1,0 +1,93 @@
+"""Whether a chat campaign's bots have room for a newcomer and, if not, how long the wait is.
+
+The door is the whole campaign's. One for each bot would tell someone who waited that theirs is the slow one.
+"""
+
+import statistics
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from webapp.models import Bot, Campaign, Job, Participant, Worker
+from webapp.models.jobs import UNFINISHED
+from webapp.queries import workers
+from webapp.queries.instructions import SECONDS_FOR_AN_EXCHANGE, expected_exchanges
+from webapp.queries.participants import at_work
+
+THINKING_SECONDS = 20  # a brisk person's, between one reply and their next message
+UNTIMED_SECONDS = 2
+BUSY_SHARE = 0.7  # queues grow quickly above it
+LOCAL_REPLIES_AT_ONCE = 1.5  # what batching gains on a CPU
+STILL_IN_LINE = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Place:
+    number: int  # 1 is next
+    seconds: int
+
+
+def in_line(campaign: Campaign) -> QuerySet[Participant]:
+    """Someone who has stopped asking keeps their place, but holds nobody up."""
+    return campaign.participants.filter(queued_at__isnull=False, seen_at__gte=timezone.now() - STILL_IN_LINE)
+
+
+def place_in_line(participant: Participant, bots: list[Bot]) -> Place | None:
+    """None where they may come in."""
+    campaign = participant.campaign
+    ahead = in_line(campaign).filter(queued_at__lt=participant.queued_at or timezone.now()).count()
+    places = capacity(campaign, bots)
+    must_leave = at_work(campaign).count() + ahead + 1 - places
+    if must_leave > 0:
+        return Place(ahead + 1, _seconds_until(must_leave, campaign, places))
+    if campaign.rules.chats_at_once == "auto" and _are_behind(bots):
+        return Place(ahead + 1, SECONDS_FOR_AN_EXCHANGE)
+    return None
+
+
+def capacity(campaign: Campaign, bots: list[Bot]) -> int:
+    """How many chats, dealt evenly, keep the busiest bot or worker at its comfortable share."""
+    if campaign.rules.chats_at_once != "auto":
+        return campaign.rules.chats_at_once
+    replies_a_second = [bot.concurrency / _quiet_seconds(bot) for bot in bots]
+    if local := [bot for bot in bots if bot.is_local]:
+        alive = workers.living()
+        hosts = {bot: workers.hosts_of(bot, Job.Kind.LIVE_REPLY, alive) for bot in local}
+        for bot in local:
+            work = sum(_quiet_seconds(other) / max(1, len(hosts[other])) for other in local if _meet(hosts, bot, other))
+            replies_a_second.append(LOCAL_REPLIES_AT_ONCE / work)
+    exchange = THINKING_SECONDS + max(map(_quiet_seconds, bots))
+    return max(2, int(BUSY_SHARE * min(replies_a_second) * exchange * len(bots)))
+
+
+def _meet(hosts: dict[Bot, list[Worker]], bot: Bot, other: Bot) -> bool:
+    return bot == other or not set(hosts[bot]).isdisjoint(hosts[other])
+
+
+def _quiet_seconds(bot: Bot) -> float:
+    """The lower quartile, since the longer times include queueing."""
+    times = sorted(bot.reply_seconds or [UNTIMED_SECONDS])
+    return max(times[len(times) // 4], 0.01)
+
+
+def _are_behind(bots: list[Bot]) -> bool:
+    """The estimate knows nothing of other campaigns, quick typists or outages. What is waiting now does."""
+    now = timezone.now()
+    jobs = Job.objects.filter(bot__in=bots, kind=Job.Kind.LIVE_REPLY, status__in=UNFINISHED)
+    asked = list(jobs.values_list("bot", "created_at"))
+    for bot in bots:
+        ages = [(now - at).total_seconds() for pk, at in asked if pk == bot.pk]
+        if len(ages) > bot.concurrency + 1 or (ages and statistics.median(ages) > 2 * _quiet_seconds(bot) + 3):
+            return True
+    return False
+
+
+def _seconds_until(leavers: int, campaign: Campaign, places: int) -> int:
+    """When that many people will have finished, if each place is filled again as it comes free."""
+    stay = expected_exchanges(campaign)
+    left = sorted(max(1, stay - labels) for labels in at_work(campaign).values_list("labels", flat=True))
+    left += [stay] * min(leavers, places - len(left))  # those who are coming in just now
+    rounds, place = divmod(leavers - 1, len(left))
+    return round((left[place] + rounds * stay) * SECONDS_FOR_AN_EXCHANGE)

@@ -1,0 +1,33 @@
+"""Which workers are alive, and which of them a job may go to."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from webapp.models import Bot, Job, Worker
+from webapp.models.jobs import queue_for
+
+SILENCE = timedelta(seconds=6)
+
+_only: list[Worker] = []
+
+
+def use_only(worker: Worker) -> None:
+    """For a process whose queues no other can reach."""
+    _only[:] = [worker]
+
+
+def living() -> list[Worker]:
+    return _only or list(Worker.objects.filter(seen_at__gte=timezone.now() - SILENCE))
+
+
+def hosts_of(bot: Bot, kind: str, workers: list[Worker]) -> list[Worker]:
+    """Those that suit best: a worker that names the bot, then one that has its model as a folder."""
+    if kind == Job.Kind.SCORES:  # the bot is not asked, so any worker will do
+        scorers = set(bot.campaign.rules.scorers.values())
+        fitness = {worker: (False, scorers <= set(worker.folders)) for worker in workers}
+    else:
+        willing = [worker for worker in workers if not worker.patterns or worker.names(bot)]
+        fitness = {worker: (bool(worker.patterns), bot.model in worker.folders) for worker in willing}
+    fitness = {worker: fit for worker, fit in fitness.items() if queue_for(kind) in worker.queues}
+    return [worker for worker, fit in fitness.items() if fit == max(fitness.values())]
