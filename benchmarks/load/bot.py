@@ -41,7 +41,7 @@ async def chat_campaign(site: Site, seconds: float, concurrency: int, people: in
         url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
         rules: dict[str, Any] = {"conversations_per_bot": people, "bot_turns": {"min": MOST_TURNS, "max": MOST_TURNS}}
         entry = {"name": "slow", "kind": "openai", "url": url, "model": "slow", "concurrency": concurrency}
-        site.create(CHATS, kind="interactive", bots=[entry], metrics=[], **rules)
+        site.create(CHATS, kind="interactive", bots=[entry], metrics=[], chats_at_once=people, **rules)
         yield bot
     finally:
         await runner.cleanup()

@@ -28,7 +28,13 @@ def loading() -> Iterator[CursorWrapper]:
             yield cursor
         for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models()):
             cursor.execute(statement)
-        if is_postgres:  # it would do these by itself, in the middle of a timed run
+    settle()
+
+
+def settle() -> None:
+    """PostgreSQL would do this by itself after a large write, in the middle of a timed run."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")
             cursor.execute("CHECKPOINT")
 

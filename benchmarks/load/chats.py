@@ -36,7 +36,9 @@ async def run(sites: Sites, options: Namespace) -> str:
                 for name, pause in pauses.items():
                     meter = Meter(running.pids)
                     figures = await _chat(people, bot, pause, options.turns)
-                    columns[name] = figures | meter.read().cores()
+                    usage = meter.read()
+                    each = figure(1000 * usage.server / (count * options.turns))
+                    columns[name] = figures | {"Server's CPU for a reply and its label: ms": each} | usage.cores()
             finally:
                 await send_home(people)
     return by_column(f"{count} chats with a bot that takes {options.bot_seconds} s", columns)

@@ -9,6 +9,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from itertools import islice
 
@@ -91,7 +92,7 @@ def _pseudonym(person: int) -> str:
 
 
 def _store_people(cursor: CursorWrapper, campaign: Campaign, shares: list[Share]) -> None:
-    now = timezone.now()
+    then = timezone.now() - timedelta(days=1)
     people, assignments = [], []
     for person, share in enumerate(shares, 1):
         assignments += [
@@ -100,10 +101,10 @@ def _store_people(cursor: CursorWrapper, campaign: Campaign, shares: list[Share]
         ]
         dealt, last = json.dumps(Counter(item.bot for item, _ in share)), len(assignments)
         people.append((person, f"earlier-{person}", _pseudonym(person), f"{person:08}", len(share), dealt, last, last))
-    gone = Participant(campaign=campaign, ending=Participant.Ending.FINISHED, consented_at=now, seen_at=now)
+    gone = Participant(campaign=campaign, ending=Participant.Ending.FINISHED, consented_at=then, seen_at=then)
     fields = ["id", "external_id", "pseudonym", "code", "labels", "dealt", "latest", "last_labelled"]
     insert(cursor, gone, fields, people)
-    labelled = Assignment(status=Assignment.Status.LABELLED, shown_at=now)
+    labelled = Assignment(status=Assignment.Status.LABELLED, shown_at=then)
     insert(cursor, labelled, ["id", "participant", "item", "conversation", "handle"], assignments)
 
 

@@ -2,12 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from benchmarks.dataset import BOTS, VOTES, replies
+from benchmarks.dataset import BOTS, VOTES, Reply, replies
+from benchmarks.load.meter import Meter
 from benchmarks.load.people import Receipt
 from benchmarks.processes import Server
 from benchmarks.services import Postgres, Redis
@@ -34,8 +37,16 @@ class Site(Turnmark):
             options = ["--processes", str(WEB_PROCESSES)] if self.services else []
             workers = [stack.enter_context(self.working())] if self.services else []
             server = stack.enter_context(self.serving(*options))
+            pids = [server.pid, *workers, *self.services]
+            _wait_until_idle(pids)
             note(f"Serving at {server.url}, as process {server.pid}")
-            yield Running(server, [server.pid, *workers, *self.services])
+            yield Running(server, pids)
+
+    def offer(self, replies: Iterable[Reply], **rules: Any) -> str:
+        path = super().offer(replies, **rules)
+        if self.services:
+            self.in_database("bulk", "settle()")
+        return path
 
     def in_database(self, module: str, call: str) -> str:
         """Calls a function of this package in a process that has the site's settings."""
@@ -72,6 +83,16 @@ class Sites(ExitStack):
             site.offer(replies(VOTES * len(BOTS)), raters=VOTES + 1)
             site.in_database("filling", f"fill({labels})")
         return self._filled[labels]
+
+
+def _wait_until_idle(pids: list[int]) -> None:
+    """The first process to start answers /healthz. Were the crowd to come then, it would take every connection."""
+    for _ in range(60):
+        meter = Meter(pids)
+        time.sleep(0.5)
+        if meter.read().server < 0.08:
+            return
+    note("The site is busy with nobody on it")
 
 
 def note(text: str) -> None:
