@@ -36,7 +36,7 @@ def kill_web_process(scene: Scene) -> str:
         process.suspend()  # so that it dies with calls in hand
         time.sleep(1)
         process.kill()
-    return replace(scene, outage=0).calls_fail(since)
+    return replace(scene, outage=0).calls_fail(since, or_sockets=True)
 
 
 def kill_one_worker(scene: Scene) -> str:

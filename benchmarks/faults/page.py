@@ -66,7 +66,7 @@ class Page:
                         self.ledger.failures.append("socket closed")
                         socket = None
                 if socket is None:
-                    self.sleep(1)
+                    self.sleep(3 if state.get("reason") == "queue" else 1)
                 state = self.call("state").raise_for_status().json()
         return state, False
 

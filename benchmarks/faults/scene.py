@@ -47,10 +47,10 @@ class Scene:
             self.until(lambda: held.port, "a reply in flight")
             yield held.port
 
-    def calls_fail(self, since: int) -> str:
+    def calls_fail(self, since: int, or_sockets: bool = False) -> str:
         """Sit out the outage, and say what failed. `since` is a place in the ledger's failures."""
         failures = self.crowd.ledger.failures
-        self.until(lambda: failures[since:], "a call to fail")
+        self.until(lambda: any(or_sockets or "socket" not in cause for cause in failures[since:]), "a call to fail")
         time.sleep(self.outage)
         return ", ".join(f"{count} × {cause}" for cause, count in Counter(failures[since:]).most_common())
 
@@ -63,7 +63,9 @@ class Scene:
 
         self.until(lambda: len(written()) >= count, "messages to be taken")
         time.sleep(self.outage)
-        return f"{len(written())} messages written meanwhile"
+        now = time.monotonic()
+        slowest = max((call.ended or now) - call.began for call in ledger.calls if call.began > began)
+        return f"{len(written())} × message taken meanwhile, slowest call {slowest:.1f} s"
 
     @property
     def failures(self) -> int:

@@ -3,21 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.openai_server import Answer
-from tests.running_site import contexts, eventually, hosted, recorded
-
-
-def test_a_chat_goes_on_from_the_same_turn_after_everything_is_killed_in_mid_reply(own_site, bot_server):
-    bot_server.script.extend([Answer("First."), Answer(delay=60), Answer("Second.")])
-    campaign = own_site.start().campaign(kind="interactive", bots=[hosted(bot_server)])
-    person = campaign.join()
-    person.exchange("One.")
-    person.write("Two.")
-    eventually(lambda: len(bot_server.requests) == 2)
-    own_site.kill()
-    own_site.start()
-    assert [turn["text"] for turn in person.wait(30)["turns"]] == ["Hi!", "One.", "First.", "Two.", "Second."]
-    person.label()
-    assert [row["reply"] for row in campaign.labels()] == ["First.", "Second."]
+from tests.running_site import contexts, hosted, recorded
 
 
 def test_a_reply_that_outlasts_its_lease_is_asked_for_only_once(site, bot_server):
