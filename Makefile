@@ -1,15 +1,33 @@
 PYTHON ?= python3
 PORT ?= 8000
+JOBS ?= 3
 BIN := .venv/bin
+# The longest come first. They run side by side, since the site's tests spend much of their time waiting.
+CHECKS := test-production test-site lint test-browser test-libraries
+UNMIXED := $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 
-.PHONY: demo test lint
+# The tests start hundreds of processes, and each would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test $(CHECKS)
 
 demo: .venv/installed
 	$(BIN)/python manage.py demo --port $(PORT)
 
-# With TEST_DATABASE_URL and TEST_REDIS_URL, the site's tests run again on PostgreSQL and Redis.
-test: lint
-	$(BIN)/pytest
+test: .venv/installed-dev
+	@echo "Running $(JOBS) at a time: $(CHECKS). Each prints its output when it ends."
+	@$(MAKE) --jobs $(JOBS) --keep-going --no-print-directory $(UNMIXED) $(CHECKS)
+
+test-libraries: .venv/installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/webapp --ignore tests/faults --ignore tests/browser
+
+test-site: .venv/installed-dev
+	$(BIN)/pytest tests/webapp tests/faults
+
+test-browser: .venv/installed-dev
+	$(BIN)/pytest tests/browser
+
+test-production: .venv/installed-dev
 ifneq ($(and $(TEST_DATABASE_URL),$(TEST_REDIS_URL)),)
 	TEST_PRODUCTION=1 $(BIN)/pytest tests/webapp tests/faults tests/browser/test_participant.py
 else

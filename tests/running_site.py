@@ -77,11 +77,21 @@ def _on_postgres(statement):
         connection.cursor().execute(statement)
 
 
+def _reserved_port():
+    """While a socket is bound and not listening, Linux lets a server ask for its port, and deals it to nobody else."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    if sys.platform != "linux":
+        holder.close()
+    return holder, port
+
+
 class Site:
     def __init__(self, folder, program=(sys.executable, str(ROOT / "manage.py"))):
         self.folder, self.program, self.processes = folder, program, []
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.reservation, self.port = _reserved_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         self.log = folder / "server.log"
@@ -101,6 +111,7 @@ class Site:
     def __exit__(self, *details):
         self.kill()
         self.http.close()
+        self.reservation.close()
         if PRODUCTION:
             _on_postgres(f"DROP DATABASE {self.database} WITH (FORCE)")
         if self.log.exists():

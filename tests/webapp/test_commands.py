@@ -51,6 +51,7 @@ def test_a_real_model_s_replies_and_perplexity_are_stored_with_no_server(own_sit
     assert metrics["bits_per_byte"]["low"] < metrics["bits_per_byte"]["high"]
 
 
+@pytest.mark.skipif(PRODUCTION, reason="it stores nothing")
 def test_chat_talks_to_one_bot(site):
     site.write("bot.yaml", "kind: generic")
     assert site.run("chat", "bot.yaml", input=b"Why?\nI see.\n") == "Hi!\nI don't know\nok\n"
