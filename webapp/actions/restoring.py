@@ -15,7 +15,7 @@ from evaluation.records import InputError
 from webapp import backup_file
 from webapp.actions.writing import writing
 from webapp.backup_file import Header, Migration, Rows, Table
-from webapp.models import Bot, Campaign
+from webapp.models import Bot, Campaign, Worker
 from webapp.queries.schema import applied_migrations, known_migrations, models_after, quoted, table_of
 
 OTHER_KEY = (
@@ -45,6 +45,7 @@ def restore(stream: IO[bytes], *, without_bot_keys: bool) -> Header:
         _start_again(tables, migrations)
         _load(backup_file.contents(stream), migrations)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        Worker.objects.all().delete()  # those were the old site's, and this one's write their rows again
         if without_bot_keys:
             Bot.objects.update(sealed_key="")
     return header
