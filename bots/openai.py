@@ -21,6 +21,7 @@ from evaluation.records import Chat, InputError, storable
 
 SENT_WHEN_SET = {"temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens"}
 LONGEST_WAIT = 3600.0
+SHORTEST_REAL_KEY = 16  # placeholders such as "EMPTY" are words that a reply may hold
 
 
 class OpenAIBot:
@@ -45,6 +46,7 @@ class OpenAIBot:
         if not candidates:
             raise BotError(f"The server's answer is not a chat completion.{self._explanation(response)}", retry=True)
         self._check_rankable(candidates)
+        self._hide_key(candidates)
         if self.spec.repetition_filter:
             flag_repetition(candidates, messages)
         reply = choose(candidates, seed)
@@ -69,6 +71,13 @@ class OpenAIBot:
             raise BotError(f"The server gave {len(candidates)} of the {wanted} samples asked for. Set samples to 1.")
         if wanted > 1 and any(candidate.text and candidate.score is None for candidate in candidates):
             raise BotError("The server gave no logprobs, so samples cannot be ranked. Set samples to 1.")
+
+    def _hide_key(self, candidates: list[Candidate]) -> None:
+        """A server that echoes the key would put it before participants and into exports."""
+        if self._key and len(self._key) >= SHORTEST_REAL_KEY:
+            for candidate in candidates:
+                candidate.text = candidate.text.replace(self._key, "[key]")
+                candidate.thinking = candidate.thinking and candidate.thinking.replace(self._key, "[key]")
 
     def _refusal(self, response: Response) -> BotError:
         status = response.status

@@ -23,6 +23,7 @@ from pydantic_core import ErrorDetails
 from evaluation.records import InputError, Role, storable
 
 Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
+FAULTS_SHOWN = 20
 KEY_PATTERN = re.compile(r"[!-~]+")  # what an HTTP header can carry
 
 
@@ -203,9 +204,10 @@ def describe(error: ValidationError, fields: Iterable[str] = ()) -> str:
 
     `fields` are more names to suggest for a misspelt one, for models other than the bots'.
     """
-    faults = error.errors(include_url=False, include_input=False)
+    faults = error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]
     names = [*fields, *(str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing")]
-    return "\n".join(_line(fault, names) for fault in faults)
+    more = [f"and {error.error_count() - FAULTS_SHOWN:,} more"] if error.error_count() > FAULTS_SHOWN else []
+    return "\n".join([*(_line(fault, names) for fault in faults), *more])
 
 
 def _line(fault: ErrorDetails, names: list[str]) -> str:

@@ -1,5 +1,9 @@
 """The Celery app. Tasks carry only a job's id and ticket: the database holds the work."""
 
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from typing import Any
 
 from celery import Celery
@@ -7,8 +11,12 @@ from django.conf import settings
 
 from webapp.models import Worker
 
+logger = logging.getLogger(__name__)
+
 RUN_JOB = "turnmark.run_job"
 WORKER_THREADS = 512  # started only as needed; most just wait for a remote bot
+
+_sender = ThreadPoolExecutor(1, "queueing")
 
 # No Django fix-up: it puts the current folder on sys.path, and tasks reach the database through webapp.pool.
 app = Celery("turnmark", fixups=[], include=["webapp.tasks"])
@@ -31,3 +39,17 @@ app.conf.update(
 def options_for(worker: Worker) -> dict[str, Any]:
     queues = [worker.own_queue(queue) for queue in worker.queues]
     return {"queues": queues, "without_heartbeat": True, "without_mingle": True, "without_gossip": True}
+
+
+def send_job(job_id: int, ticket: str, queue: str, lease: timedelta) -> None:
+    """Never waits, and never fails: the call that ordered the job is stored, and a lost job is sent again."""
+    deadline = time.monotonic() + lease.total_seconds()
+
+    def send() -> None:
+        try:
+            if time.monotonic() < deadline:
+                app.send_task(RUN_JOB, (job_id, ticket), queue=queue, ignore_result=True)
+        except Exception as error:
+            logger.warning("A job could not be queued: %s", error)
+
+    _sender.submit(send)

@@ -13,6 +13,7 @@ from webapp.documents import open_file, read_document
 from webapp.spec import CampaignSpec, validated
 
 UNNAMED_BOT = "bot"
+MOST_CONVERSATIONS = 1_000_000
 
 Opener = Callable[[str], tuple[BinaryIO, str]]  # a name in the definition -> the file, and the file's own name
 Rows = list[dict[str, Any]]  # conversations without labels: id, bot and messages
@@ -73,25 +74,28 @@ def _read_data(spec: CampaignSpec, opener: Opener) -> dict[str, Rows]:
     for bot in spec.bots:
         if isinstance(bot, RecordedSpec):
             sources[replies_of(bot.name)] = bot.model_dump()["replies"]
-    data = {}
+    data: dict[str, Rows] = {}
     for purpose, source in sources.items():
         check = CHECKS.get(purpose, _check_reply)
+        room = MOST_CONVERSATIONS - sum(map(len, data.values()))
         if isinstance(source, str):
             stream, name = opener(source)
             with stream:
-                data[purpose] = _rows(read_conversations(stream, name), check, f"{name}: line")
+                data[purpose] = _rows(read_conversations(stream, name), check, f"{name}: line", room)
         elif source is not None:
-            data[purpose] = _rows(parse_conversations(source, purpose), check, f"{purpose}: conversation")
+            data[purpose] = _rows(parse_conversations(source, purpose), check, f"{purpose}: conversation", room)
     return data
 
 
-def _rows(records: Iterable[Conversation], check: Callable[[Conversation], str | None], place: str) -> Rows:
+def _rows(records: Iterable[Conversation], check: Callable[[Conversation], str | None], place: str, room: int) -> Rows:
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for record in records:
         # Only recorded chats are told apart by their bot: a context is every bot's.
         bot = (record.bot or UNNAMED_BOT) if check is _check_recorded_chat else ""
         name = record.id or f"line-{record.line}"
         fault = f"the id {name!r} is used twice" if (bot, name) in rows else check(record)
+        if len(rows) == room:
+            fault = f"a campaign's files may hold {MOST_CONVERSATIONS:,} conversations in all"
         if fault:
             raise InputError(f"{place} {record.line}: {fault}")
         rows[bot, name] = {"id": name, "bot": bot, "messages": record.chat()}

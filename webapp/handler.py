@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from typing import IO, Any
 
 from django.conf import settings
@@ -40,16 +40,22 @@ class PooledHandler(ASGIHandler):
             log_outage(error)
             await self.send_response(try_again(scope["path"]), send)
         else:
-            await self._serve(scope, body, receive, send)
-
-    async def _serve(self, scope: Any, body: IO[bytes], receive: Any, send: Any) -> None:
-        with body:
-            request, response = self.create_request(scope, body)
-            if request:
-                run = pool.for_participant if scope["path"].startswith("/api/v1/work/") else pool.for_request
-                response = await run(self._respond, request)
-            assert response is not None
+            with body:
+                response = await self._response(scope, body)
             await (self._stream(response, receive, send) if response.streaming else self.send_response(response, send))
+
+    async def _response(self, scope: Any, body: IO[bytes]) -> Any:
+        request, refusal = self.create_request(scope, body)
+        if request is None:
+            return refusal
+        request.META["CONTENT_LENGTH"] = str(body.seek(0, SEEK_END))  # or DRF takes a chunked body for an empty one
+        body.seek(0)
+        run = pool.for_participant if scope["path"].startswith("/api/v1/work/") else pool.for_request
+        try:
+            return await run(self._respond, request)
+        except DATABASE_OUTAGE as error:  # a commit that it shared with other calls
+            log_outage(error)
+            return try_again(scope["path"])
 
     def _respond(self, request: HttpRequest) -> HttpResponseBase:
         try:

@@ -7,13 +7,14 @@ from django.db.models import F
 from django.utils import timezone
 
 from evaluation import records
+from webapp import prepared
 from webapp.actions import holds
 from webapp.actions.jobs import dispatch
 from webapp.actions.storing import context_keys, offer, store
 from webapp.actions.writing import ConflictError
 from webapp.models import Assignment, Bot, Campaign, Conversation, Job, Participant, Turn
 from webapp.queries import workers
-from webapp.queries.chats import can_afford_a_chat, labelled_turns, live_bots
+from webapp.queries.chats import can_afford_a_chat, finished_chats, labelled_turns, live_bots, turns_of
 from webapp.queries.door import STILL_IN_LINE, Place, place_in_line
 from webapp.queries.state import Obstacle
 
@@ -21,8 +22,7 @@ GREETING = "Hi!"
 
 
 def has_done_enough(participant: Participant) -> bool:
-    finished = participant.chats.filter(ending=Conversation.Ending.FINISHED).count()
-    return finished >= participant.campaign.rules.conversations_per_participant
+    return finished_chats(participant.pk, 0) >= participant.campaign.rules.conversations_per_participant
 
 
 def deal(participant: Participant) -> Obstacle | Place | None:
@@ -102,10 +102,10 @@ def take_up_idle_chat(participant: Participant) -> None:
 
 def add_message(participant: Participant, after: int | None, text: str) -> None:
     chat = participant.running_chat
-    turns = list(chat.turns.defer("extra").order_by("position")) if chat else []
+    turns = turns_of(chat.pk) if chat else []
     if after is None and turns:
         after = turns[0].handle
-    if _was_sent(participant, after, text):
+    if not (turns and after == turns[-1].handle) and _was_sent(participant, after, text):
         return
     if chat is None:
         raise ConflictError("This chat has ended. A chat that is left idle may go to someone else.")
@@ -117,18 +117,18 @@ def add_message(participant: Participant, after: int | None, text: str) -> None:
         return
     messages = [records.Message(turn.role, turn.text) for turn in turns]  # type: ignore[arg-type]
     *_, before_message, before_reply = context_keys([*messages, records.Message("user", text)])
-    chat.turns.create(position=len(turns), role="user", text=text, context_key=before_message)
-    reply = chat.turns.create(
-        position=len(turns) + 1,
-        role="assistant",
-        status=Turn.Status.PENDING,
-        context_key=before_reply,
-        asked_at=timezone.now(),
-    )
+    place, now = len(turns), timezone.now()
+    prepared.insert(Turn(conversation_id=chat.pk, position=place, role="user", text=text, context_key=before_message))
+    reply = Turn(conversation_id=chat.pk, position=place + 1, role="assistant", context_key=before_reply)
+    reply.status, reply.asked_at = Turn.Status.PENDING, now
+    prepared.insert(reply)
     participant.hold_until = None  # waiting for a bot is not being idle
-    Bot.objects.filter(pk=chat.bot_id).update(live_replies=F("live_replies") + 1)
-    chat.bot.jobs.create(kind=Job.Kind.LIVE_REPLY, payload={"turns": [reply.pk]}, worker=chat.worker)
-    dispatch(chat.bot, Job.Kind.LIVE_REPLY)
+    bot = next(bot for bot in live_bots(participant.campaign) if bot.pk == chat.bot_id)
+    bot.live_replies += 1
+    prepared.save(bot, "live_replies")
+    payload = {"turns": [reply.pk]}
+    prepared.insert(Job(bot_id=bot.pk, kind=Job.Kind.LIVE_REPLY, payload=payload, worker=chat.worker, created_at=now))
+    dispatch(bot, Job.Kind.LIVE_REPLY)
 
 
 def _was_sent(participant: Participant, after: int | None, text: str) -> bool:
@@ -144,9 +144,9 @@ def after_label(participant: Participant, assignment: Assignment) -> None:
         return
     chat, turns = participant.running_chat, participant.campaign.rules.bot_turns
     if chat and chat.pk == assignment.conversation_id:
-        if labelled_turns(chat) >= turns.max:
+        if labelled_turns(chat.pk) >= turns.max:
             end_and_ask(participant, chat)
-    elif labelled_turns(assignment.conversation) >= turns.min:  # a late label can complete a chat that was given up
+    elif labelled_turns(assignment.conversation_id) >= turns.min:  # a late label can complete a chat that was given up
         holds.end_chat(participant, assignment.conversation)
 
 
@@ -160,7 +160,7 @@ def finish_chat(participant: Participant) -> None:
     minimum = participant.campaign.rules.bot_turns.min
     if participant.held or _awaits_reply(chat):
         raise ConflictError("Label the last reply before you end the chat.")
-    if labelled_turns(chat) < minimum:
+    if labelled_turns(chat.pk) < minimum:
         raise ConflictError(f"A chat can be ended once {minimum} of its replies are labelled.")
     end_and_ask(participant, chat)
 
@@ -190,4 +190,4 @@ def skip_chat(participant: Participant, handle: int) -> None:
 
 
 def _awaits_reply(chat: Conversation) -> bool:
-    return not chat.turns.defer("extra").latest("position").is_shown
+    return not turns_of(chat.pk)[-1].is_shown

@@ -2,10 +2,11 @@
 
 import random
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
+from webapp import prepared
 from webapp.actions import holds
-from webapp.models import Assignment, Item, Job, Participant
+from webapp.models import Assignment, Bot, Item, Job, Participant
 from webapp.models.jobs import UNFINISHED
 from webapp.models.labels import TURNS_THEN_WHOLE
 from webapp.queries.state import Obstacle
@@ -20,7 +21,7 @@ def has_done_enough(participant: Participant) -> bool:
 
 def deal(participant: Participant) -> Obstacle | None:
     """Give them an item to hold, or say why not."""
-    expired = participant.assignments.filter(status=Assignment.Status.EXPIRED, item__free_slots__gt=0).first()
+    expired = _expired_and_still_open(participant.pk)
     if expired and holds.take_back(participant, expired):
         return None
     item = _next_in_chat(participant) or _from_least_seen_bot(participant)
@@ -35,8 +36,14 @@ def _open_items() -> QuerySet[Item]:
     return Item.objects.filter(free_slots__gt=0)
 
 
-def _seen(participant: Participant) -> QuerySet[Assignment]:
-    return participant.assignments.filter(conversation=OuterRef("conversation"))
+def _seen(participant: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(participant=participant, conversation=OuterRef("conversation"))
+
+
+@prepared.first
+def _expired_and_still_open(participant: int) -> QuerySet[Assignment]:
+    expired = Assignment.objects.filter(participant=participant, status=Assignment.Status.EXPIRED)
+    return expired.filter(item__free_slots__gt=0).order_by("pk")
 
 
 def _next_in_chat(participant: Participant) -> Item | None:
@@ -44,23 +51,33 @@ def _next_in_chat(participant: Participant) -> Item | None:
     latest = participant.latest
     if latest is None or latest.status == Assignment.Status.EXPIRED or latest.item.position is None:
         return None
-    later = _open_items().filter(
-        Q(position__gt=latest.item.position) | Q(position=None), conversation=latest.conversation_id
-    )
-    return later.order_by(TURNS_THEN_WHOLE).first()
+    return _open_after(latest.conversation_id, latest.item.position)
+
+
+@prepared.first
+def _open_after(conversation: int, position: int) -> QuerySet[Item]:
+    later = _open_items().filter(Q(position__gt=position) | Q(position=None), conversation=conversation)
+    return later.order_by(TURNS_THEN_WHOLE)
 
 
 def _from_least_seen_bot(participant: Participant) -> Item | None:
-    bot_ids = list(participant.campaign.bots.values_list("pk", flat=True))
+    bot_ids = [pk for (pk,) in _bots_of(participant.campaign_id)]
     for bot_id in sorted(bot_ids, key=lambda pk: (participant.dealt.get(str(pk), 0), random.random())):
-        unseen = _open_items().filter(~Exists(_seen(participant)), bot=bot_id).order_by("rank", TURNS_THEN_WHOLE)
-        first_turns: dict[int, tuple[int, int | None]] = {}
-        for pk, conversation_id, position in unseen.values_list("pk", "conversation", "position")[:WINDOW]:
-            first_turns.setdefault(conversation_id, (pk, position))
-        if first_turns:
-            conversation_id, (pk, position) = random.choice(list(first_turns.items()))
-            return Item(pk=pk, conversation_id=conversation_id, position=position, bot_id=bot_id)
+        if item := _drawn(participant.pk, bot_id, random.randrange(2**30, 2**31)):
+            return item
     return None
+
+
+@prepared.rows
+def _bots_of(campaign: int) -> QuerySet[Bot, tuple[int]]:
+    return Bot.objects.filter(campaign=campaign).values_list("pk")
+
+
+@prepared.first
+def _drawn(participant: int, bot: int, divisor: int) -> QuerySet[Item]:
+    """A conversation's items share a random rank, so the least remainder draws one conversation, at its first turn."""
+    front = _open_items().filter(~Exists(_seen(participant)), bot=bot).order_by("rank", TURNS_THEN_WHOLE)[:WINDOW]
+    return Item.objects.filter(pk__in=front).order_by(F("rank") % divisor, TURNS_THEN_WHOLE)
 
 
 def _obstacle(participant: Participant) -> Obstacle:
@@ -68,10 +85,9 @@ def _obstacle(participant: Participant) -> Obstacle:
     jobs = Job.objects.filter(bot__in=campaign.bots.all(), kind=Job.Kind.STATIC_REPLIES)
     if jobs.filter(status__in=UNFINISHED).exists():
         return Obstacle.GENERATING
-    passed = _seen(participant).exclude(status=Assignment.Status.EXPIRED)
-    if Assignment.objects.filter(
-        ~Exists(passed), status=Assignment.Status.HELD, participant__campaign=campaign
-    ).exists():
+    passed = _seen(participant.pk).exclude(status=Assignment.Status.EXPIRED)
+    holders = campaign.participants.filter(hold_until__isnull=False)
+    if Assignment.objects.filter(~Exists(passed), status=Assignment.Status.HELD, participant__in=holders).exists():
         return Obstacle.HELD
     if _open_items().filter(bot__campaign=campaign).exists():
         return Obstacle.NOTHING_LEFT

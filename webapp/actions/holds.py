@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
+from webapp import prepared
 from webapp.actions.scoring import order_as_they_end
 from webapp.actions.writing import writing
 from webapp.models import Assignment, Bot, Campaign, Conversation, Item, Participant, Turn
@@ -15,21 +16,30 @@ from webapp.queries.participants import with_work
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # none that look alike
 
 
-def take_slot(item_id: int) -> bool:
-    return bool(Item.objects.filter(pk=item_id, free_slots__gt=0).update(free_slots=F("free_slots") - 1))
+@prepared.update
+def take_slot(item: int) -> prepared.Change:
+    return Item.objects.filter(pk=item, free_slots__gt=0), {"free_slots": F("free_slots") - 1}
+
+
+@prepared.rows
+def _handle_at(conversation: int, position: int) -> QuerySet[Turn, tuple[int]]:
+    return Turn.objects.filter(conversation=conversation, position=position).values_list("handle")
 
 
 def take(participant: Participant, item: Item) -> None:
-    Item.objects.filter(pk=item.pk).update(free_slots=F("free_slots") - 1)  # the column can't go below zero
+    if not take_slot(item.pk):
+        raise RuntimeError("An item was dealt beyond its raters.")
     # A whole conversation is asked about by its first turn's id, which is never a reply.
-    turn = Turn.objects.filter(conversation=item.conversation_id, position=item.position or 0)
-    participant.latest = participant.assignments.create(
+    [(handle,)] = _handle_at(item.conversation_id, item.position or 0)
+    held = Assignment(
+        participant_id=participant.pk,
         item=item,
         conversation_id=item.conversation_id,
-        handle=turn.values_list("handle", flat=True).get(),
+        handle=handle,
         status=Assignment.Status.HELD,
         shown_at=timezone.now(),
     )
+    participant.latest = prepared.insert(held)
 
 
 def take_back(participant: Participant, assignment: Assignment) -> bool:
@@ -61,7 +71,7 @@ def let_go(participant: Participant, ending: str) -> None:
 
 def end_chat(participant: Participant, chat: Conversation, resumable: bool = False) -> None:
     """A chat that reached its minimum is finished, however it ended."""
-    if labelled_turns(chat) >= participant.campaign.rules.bot_turns.min:
+    if labelled_turns(chat.pk) >= participant.campaign.rules.bot_turns.min:
         ending = Conversation.Ending.FINISHED
     elif participant.campaign.status == Campaign.Status.CLOSED:
         ending = Conversation.Ending.CLOSED

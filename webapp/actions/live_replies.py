@@ -3,33 +3,44 @@
 from functools import partial
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from bots import Reply
-from webapp import events
+from webapp import events, prepared
 from webapp.actions import holds, pacing
 from webapp.actions.static_replies import fill
-from webapp.actions.storing import offer
+from webapp.actions.storing import new_item
 from webapp.models import Conversation, Job, Participant, Turn
-from webapp.queries.participants import with_work
+from webapp.queries.participants import participant_with_work
+
+
+@prepared.rows
+def _with_its_chat(turn: int) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=turn).select_related("conversation")
 
 
 def _turn_and_participant(job: Job) -> tuple[Turn, Participant]:
-    turn = Turn.objects.select_related("conversation").get(pk=job.payload["turns"][0])
-    return turn, with_work().get(chats=turn.conversation_id)
+    [turn] = _with_its_chat(job.payload["turns"][0])
+    participant = participant_with_work(turn.conversation.participant_id or 0)
+    assert participant is not None
+    return turn, participant
 
 
 def store_reply(job: Job, replies: dict[int, Reply]) -> None:
     turn, participant = _turn_and_participant(job)
-    fill(turn, replies[turn.pk], job.bot)
-    offer([(turn.conversation, turn.position)], raters=1)
-    holds.take(participant, turn.conversation.items.get(position=turn.position))
-    participant.save()
-    if turn.conversation.worker != job.worker:
-        Conversation.objects.filter(pk=turn.conversation_id).update(worker=job.worker)
-    pacing.note_reply_time(job.bot, job.created_at)
-    job.bot.failed_chats_in_a_row = 0
-    job.bot.save(update_fields=["reply_seconds", "failed_chats_in_a_row"])
-    pacing.schedule(turn, job.bot.campaign)
+    chat, bot = turn.conversation, job.bot
+    fill(turn, replies[turn.pk], bot)
+    turn.item = prepared.insert(new_item(chat, turn.position, raters=1))
+    prepared.save(turn, "item")
+    holds.take(participant, turn.item)
+    prepared.save(participant, "latest")
+    if chat.worker != job.worker:
+        chat.worker = job.worker
+        prepared.save(chat, "worker")
+    pacing.note_reply_time(bot, job.created_at)
+    bot.failed_chats_in_a_row = 0
+    prepared.save(bot, "reply_seconds", "failed_chats_in_a_row")
+    pacing.schedule(turn, bot.campaign)
 
 
 def give_up(job: Job) -> None:

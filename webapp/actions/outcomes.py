@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from bots import BotError
 from webapp.actions import live_replies, pacing, scoring, static_replies
-from webapp.actions.jobs import dispatch, is_still_held
+from webapp.actions.jobs import dispatch, held
 from webapp.actions.writing import writing
 from webapp.models import Campaign, Failure, Job
 from webapp.models.jobs import UNFINISHED
@@ -36,11 +36,10 @@ def is_out_of_attempts(job: Job) -> bool:
     return job.attempts - job.failures > MOST_WORKERS_LOST
 
 
-def complete(job: Job, result: Any, was_delayed: bool) -> None:
-    with writing(job.bot.campaign_id):
-        if not is_still_held(job):
+def complete(claimed: Job, result: Any, was_delayed: bool) -> None:
+    with writing(claimed.bot.campaign_id):
+        if (job := held(claimed.pk, claimed.ticket)) is None:
             return
-        _refresh(job)
         if was_delayed:
             pacing.note_trouble(job.bot)
         match job.kind:
@@ -58,15 +57,14 @@ def complete(job: Job, result: Any, was_delayed: bool) -> None:
         if job.kind == Job.Kind.TRIAL:
             Job.objects.filter(pk=job.pk).update(status=Job.Status.DONE, result=dataclasses.asdict(result))
         else:
-            Job.objects.filter(pk=job.pk).delete()
+            job.delete()
         dispatch(job.bot, job.kind)
 
 
-def fail(job: Job, error: BotError) -> None:
-    with writing(job.bot.campaign_id):
-        if not is_still_held(job):
+def fail(claimed: Job, error: BotError) -> None:
+    with writing(claimed.bot.campaign_id):
+        if (job := held(claimed.pk, claimed.ticket)) is None:
             return
-        _refresh(job)
         now = timezone.now()
         job.failures, job.failing_since = job.failures + 1, job.failing_since or now
         _note_failure(job, f"Scoring {job.payload['metric']}: {error}" if job.kind == Job.Kind.SCORES else str(error))

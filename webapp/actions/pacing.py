@@ -9,9 +9,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from webapp import events
+from webapp import events, prepared
 from webapp.actions.writing import writing
-from webapp.models import Bot, Campaign, Job, Participant, Turn, Worker
+from webapp.models import Assignment, Bot, Campaign, Job, Participant, Turn, Worker
 from webapp.models.jobs import UNFINISHED
 from webapp.queries import workers
 from webapp.queries.chats import live_bots
@@ -100,9 +100,14 @@ def schedule(turn: Turn, campaign: Campaign) -> None:
         seconds = equalised_seconds(own, list(times.values()), random.Random())
     now = timezone.now()
     turn.show_at = max(now, (turn.asked_at or now) + timedelta(seconds=seconds))
-    turn.save(update_fields=["show_at"])
+    prepared.save(turn, "show_at")
     if participant_id := turn.conversation.participant_id:
         hold_until = turn.show_at + timedelta(minutes=campaign.rules.hold_minutes)
-        Participant.objects.filter(pk=participant_id).update(hold_until=hold_until)
-        turn.conversation.assignments.filter(handle=turn.handle).update(shown_at=turn.show_at)
+        prepared.save(Participant(pk=participant_id, hold_until=hold_until), "hold_until")
+        _set_shown_at(participant_id, turn.handle, turn.show_at)
         transaction.on_commit(partial(events.state_changed, participant_id))
+
+
+@prepared.update
+def _set_shown_at(participant: int, handle: int, time: datetime) -> prepared.Change:
+    return Assignment.objects.filter(participant=participant, handle=handle), {"shown_at": time}

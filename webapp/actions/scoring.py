@@ -10,7 +10,7 @@ from evaluation.metrics import CATALOGUE
 from evaluation.metrics.interface import Scored
 from evaluation.records import InputError
 from webapp import reach
-from webapp.actions.jobs import is_still_held
+from webapp.actions.jobs import held
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.models import Campaign, Job, Metric, Score
 from webapp.queries.campaigns import reloaded
@@ -104,7 +104,7 @@ def begin_scoring(job: Job, scorer: str, version: str) -> Metric:
     """A scorer becomes the campaign's only now that it has loaded, so that a bad one breaks nothing later."""
     name = job.payload["metric"]
     with writing(job.bot.campaign_id):
-        if not is_still_held(job):
+        if not held(job.pk, job.ticket):
             raise ConflictError("A later run has taken its place.")
         campaign = reloaded(job.bot.campaign)
         if model := job.payload.get("scorer"):

@@ -7,6 +7,7 @@ from typing import Any
 import bots as bot_library
 from evaluation import records
 from evaluation.records import InputError
+from webapp import prepared
 from webapp.actions.scoring import order_as_they_end
 from webapp.actions.storing import context_keys, offer, store
 from webapp.actions.writing import batches, writing
@@ -110,7 +111,7 @@ def fill(turn: Turn, reply: bot_library.Reply, bot: Bot) -> None:
     turn.text = generation.pop("text")
     turn.status, turn.cut_off, turn.extra = Turn.Status.GENERATED, reply.cut_off, {"generation": generation}
     turn.names_itself = generation["names_itself"] = bot.is_named_in(reply.text)
-    turn.save(update_fields=["text", "status", "cut_off", "extra", "names_itself"])
+    prepared.save(turn, "text", "status", "cut_off", "extra", "names_itself")
 
 
 def store_replies(job: Job, replies: dict[int, bot_library.Reply]) -> None:

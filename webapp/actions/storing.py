@@ -85,13 +85,14 @@ def _label(label: records.Label, item: Item) -> Label:
     )
 
 
+def new_item(conversation: Conversation, position: int | None, raters: int) -> Item:
+    rank = key_of(conversation.name)  # replies to one context share it, and so are labelled at about the same time
+    return Item(conversation=conversation, position=position, bot_id=conversation.bot_id, free_slots=raters, rank=rank)
+
+
 def offer(places: Collection[tuple[Conversation, int | None]], raters: int) -> None:
     """Make an item of each (conversation, position), for participants to label. With no position, it is the whole."""
-    Item.objects.bulk_create(
-        # Replies to one context share a rank, so that they are labelled at about the same time.
-        Item(conversation=row, position=position, bot_id=row.bot_id, free_slots=raters, rank=key_of(row.name))
-        for row, position in places
-    )
+    Item.objects.bulk_create(new_item(row, position, raters) for row, position in places)
     item = Item.objects.filter(conversation=OuterRef("conversation"), position=OuterRef("position"))
     Turn.objects.filter(conversation__in={row.pk for row, _ in places}, item=None, role="assistant").update(
         item=Subquery(item.values("pk"))

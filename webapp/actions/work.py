@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.forms import model_to_dict
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from evaluation.records import Answers
+from webapp import prepared
 from webapp.actions import chatting, dealing, holds
 from webapp.actions.writing import ConflictError, writing
 from webapp.models import Assignment, Campaign, Label, Participant
 from webapp.models.accounts import digest_of
 from webapp.queries.door import Place
 from webapp.queries.instructions import instructions_version
-from webapp.queries.participants import with_work
+from webapp.queries.participants import participant_with_work, with_work
 from webapp.queries.state import Obstacle, State, state_in_line, state_of, state_without_work
 from webapp.questions import checked_answers
 
@@ -75,19 +75,25 @@ def leave_comment(participant: Participant, text: str) -> State:
 
 def _act(stale: Participant, step: Callable[[Participant], None]) -> State:
     with writing(stale.campaign_id):
-        participant = with_work().filter(pk=stale.pk).first()
+        participant = participant_with_work(stale.pk)
         if participant is None:
             raise ConflictError("This study has been deleted.")
-        before = model_to_dict(participant)
+        before = _columns(participant)
         chatting.take_up_idle_chat(participant)
         if participant.hold_until:
             holds.extend(participant)
         step(participant)
         state = state_of(participant) or _advance(participant)
-        if model_to_dict(participant) != before:  # people who wait poll, and a write costs a sync to disk
+        # People who wait poll, and a write costs a sync to disk.
+        if changed := [name for name, value in _columns(participant).items() if value != before[name]]:
             participant.seen_at = timezone.now()
-            participant.save()
+            prepared.save(participant, *sorted({*changed, "seen_at"}))
     return state
+
+
+def _columns(participant: Participant) -> dict[str, Any]:
+    columns = {field.name: getattr(participant, field.attname) for field in Participant._meta.fields}
+    return columns | {"dealt": dict(participant.dealt)}  # it is changed in place
 
 
 def _advance(participant: Participant) -> State:
@@ -139,7 +145,7 @@ def _store_label(participant: Participant, handle: int, given: dict[str, Any]) -
         raise ConflictError("You skipped that reply.")
     if assignment.status == Assignment.Status.EXPIRED and not holds.take_slot(assignment.item_id):
         raise ConflictError("That reply went to someone else while you were away.")
-    Label.objects.create(
+    given_label = Label(
         item_id=assignment.item_id,
         rater=participant.pseudonym,
         answers=answers,
@@ -147,8 +153,9 @@ def _store_label(participant: Participant, handle: int, given: dict[str, Any]) -
         instructions=instructions_version(questions),
         seconds=round(max(0, (timezone.now() - assignment.shown_at).total_seconds()), 3),
     )
+    prepared.insert(given_label)
     assignment.status = Assignment.Status.LABELLED
-    assignment.save(update_fields=["status"])
+    prepared.save(assignment, "status")
     participant.labels += 1
     participant.last_labelled = assignment
     chatting.after_label(participant, assignment)

@@ -588,6 +588,12 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="assignment",
+            index=models.Index(
+                condition=models.Q(("status", "expired")), fields=["participant"], name="expired_assignments"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="assignment",
             index=models.Index(fields=["participant", "handle"], name="assignment_by_handle"),
         ),
         migrations.AddConstraint(

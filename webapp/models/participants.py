@@ -69,5 +69,6 @@ class Assignment(models.Model):
         ]
         indexes = [
             models.Index(fields=["participant", "conversation"], name="conversations_seen"),
+            models.Index(fields=["participant"], condition=Q(status="expired"), name="expired_assignments"),
             models.Index(fields=["participant", "handle"], name="assignment_by_handle"),
         ]

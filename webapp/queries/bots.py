@@ -1,10 +1,13 @@
 from typing import Any
 
+from django.db.models import QuerySet
+
 from bots import BotError
 from evaluation.records import Chat, InputError
-from webapp import reach
+from webapp import prepared, reach
 from webapp.definition import replies_of
 from webapp.models import Bot, Turn
+from webapp.queries.chats import messages_of
 
 
 def runnable_entry(bot: Bot) -> dict[str, Any]:
@@ -38,19 +41,17 @@ def is_frozen(bot: Bot) -> bool:
 
 def prompts_for(turn_ids: list[int]) -> dict[int, tuple[str, Chat]]:
     """For each pending turn, its conversation's name and the messages before it."""
-    pending = {
-        conversation: (pk, name)
-        for pk, conversation, name in Turn.objects.filter(pk__in=turn_ids).values_list(
-            "pk", "conversation", "conversation__name"
-        )
-    }
-    prompts: dict[int, tuple[str, Chat]] = {pk: (name, []) for pk, name in pending.values()}
-    earlier = (
-        Turn.objects.filter(conversation__in=pending).exclude(pk__in=turn_ids).order_by("conversation", "position")
-    )
-    for conversation, role, text in earlier.values_list("conversation", "role", "text"):
-        prompts[pending[conversation][0]][1].append({"role": role, "content": text})
+    prompts = {}
+    for pk in turn_ids:
+        for conversation, name, position in _place_of(pk):
+            earlier = messages_of(conversation)[:position]
+            prompts[pk] = name, [{"role": role, "content": text} for _, _, role, text in earlier]
     return prompts
+
+
+@prepared.rows
+def _place_of(turn: int) -> QuerySet[Turn, tuple[int, str, int]]:
+    return Turn.objects.filter(pk=turn).values_list("conversation", "conversation__name", "position")
 
 
 def reference_for(bot: Bot) -> list[Chat]:

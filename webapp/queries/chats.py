@@ -1,12 +1,32 @@
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
+from webapp import prepared
 from webapp.models import Assignment, Bot, Campaign, Conversation, Turn
 
 Ending = Conversation.Ending
 
 
-def labelled_turns(chat: Conversation) -> int:
-    return chat.assignments.filter(status=Assignment.Status.LABELLED, item__position__isnull=False).count()
+@prepared.count
+def labelled_turns(chat: int) -> QuerySet[Assignment]:
+    labelled = Assignment.objects.filter(conversation=chat, status=Assignment.Status.LABELLED)
+    return labelled.filter(item__position__isnull=False)
+
+
+@prepared.count
+def finished_chats(participant: int, besides: int) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(participant=participant, ending=Ending.FINISHED).exclude(pk=besides)
+
+
+@prepared.rows
+def turns_of(conversation: int) -> QuerySet[Turn]:
+    return Turn.objects.filter(conversation=conversation).defer("extra").order_by("position")
+
+
+@prepared.rows
+def messages_of(conversation: int) -> QuerySet[Turn, tuple[int, int, str, str]]:
+    """Each turn's position, handle, role and text."""
+    turns = Turn.objects.filter(conversation=conversation).order_by("position")
+    return turns.values_list("position", "handle", "role", "text")
 
 
 def was_written_in(conversation: str = "pk") -> Exists:
@@ -16,7 +36,15 @@ def was_written_in(conversation: str = "pk") -> Exists:
 
 def live_bots(campaign: Campaign) -> list[Bot]:
     """All but those that came with imported labels."""
-    return list(campaign.bots.exclude(spec=None))
+    bots = _bots_with_specs(campaign.pk)
+    for bot in bots:
+        bot.campaign = campaign
+    return bots
+
+
+@prepared.rows
+def _bots_with_specs(campaign: int) -> QuerySet[Bot]:
+    return Bot.objects.filter(campaign=campaign).exclude(spec=None)
 
 
 def can_afford_a_chat(bot: Bot) -> bool:

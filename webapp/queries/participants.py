@@ -6,6 +6,7 @@ from django.core.signing import BadSignature, Signer
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from webapp import prepared
 from webapp.models import Campaign, Participant
 
 LATELY = timedelta(minutes=3)
@@ -18,6 +19,11 @@ def _signer() -> Signer:
 
 def with_work() -> QuerySet[Participant]:
     return Participant.objects.select_related("campaign", "chat", "latest__item")
+
+
+@prepared.first
+def participant_with_work(pk: int) -> QuerySet[Participant]:
+    return with_work().filter(pk=pk)
 
 
 def at_work(campaign: Campaign) -> QuerySet[Participant]:
@@ -35,4 +41,5 @@ def participant_for(token: str) -> Participant | None:
         pk, _, salt = _signer().unsign(token).partition("_")
     except BadSignature:
         return None
-    return with_work().filter(pk=int(pk), token_salt=salt).first() if pk != NOBODY else None
+    participant = participant_with_work(int(pk)) if pk != NOBODY else None
+    return participant if participant and participant.token_salt == salt else None

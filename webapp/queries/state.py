@@ -1,13 +1,16 @@
 """STATE: all that a participant is ever told. Nothing in it may depend on which bot is speaking."""
 
 import math
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from webapp import prepared
 from webapp.models import Assignment, Campaign, Conversation, Label, Participant, Turn
-from webapp.queries.chats import labelled_turns
+from webapp.queries.chats import finished_chats, labelled_turns, messages_of, turns_of
 from webapp.queries.door import Place
 
 State = dict[str, Any]
@@ -76,7 +79,7 @@ def state_of(participant: Participant) -> State | None:
     elif held := participant.held:
         progress = {"done": participant.labels, "total": participant.campaign.items_each}
         if participant.campaign.is_interactive:
-            progress = _chat_progress(participant, labelled_turns(held.conversation), held.conversation)
+            progress = _chat_progress(participant, labelled_turns(held.conversation_id), held.conversation)
         state = _state(**_asked(participant.campaign, held), progress=progress)
     else:
         return None
@@ -85,9 +88,9 @@ def state_of(participant: Participant) -> State | None:
 
 def _chat_state(participant: Participant, chat: Conversation) -> State:
     rules = participant.campaign.rules
-    turns = list(chat.turns.defer("extra").order_by("position"))
+    turns = turns_of(chat.pk)
     shown = [turn for turn in turns if turn.is_shown]
-    labelled = labelled_turns(chat)
+    labelled = labelled_turns(chat.pk)
     # Judged by the turn, not the hold: outside a transaction the hold may have been read before the reply was stored.
     if len(shown) < len(turns):
         step = "wait"
@@ -106,7 +109,7 @@ def _chat_state(participant: Participant, chat: Conversation) -> State:
 def _chat_progress(participant: Participant, labelled: int, chat: Conversation) -> dict[str, int]:
     rules = participant.campaign.rules
     return {
-        "done": participant.chats.filter(ending=Conversation.Ending.FINISHED).exclude(pk=chat.pk).count(),
+        "done": finished_chats(participant.pk, chat.pk),
         "total": rules.conversations_per_participant,
         "labelled": labelled,
         "min": rules.bot_turns.min,
@@ -125,13 +128,14 @@ def _turn(handle: int, role: str, text: str) -> dict[str, Any]:
 def _asked(campaign: Campaign, assignment: Assignment) -> State:
     """An item's questions, with its conversation up to the turn that they are about."""
     position = assignment.item.position
+    turns = messages_of(assignment.conversation_id)
     # A system prompt may name the bot.
-    turns = Turn.objects.filter(conversation=assignment.conversation_id).exclude(role="system").order_by("position")
-    rows = (turns if position is None else turns.filter(position__lte=position)).values_list("handle", "role", "text")
+    last = math.inf if position is None else position
+    shown = [_turn(handle, role, text) for at, handle, role, text in turns if role != "system" and at <= last]
     return {
         "step": "rate" if position is None else "label",
         "ask": assignment.handle,
-        "turns": [_turn(*row) for row in rows],
+        "turns": shown,
         "questions": _questions(campaign, position),
     }
 
@@ -146,6 +150,10 @@ def last_answer(participant: Participant) -> State | None:
 def seconds_until_reply(participant: Participant) -> float | None:
     """How long a stored reply is still being held back."""
     now = timezone.now()
-    held_back = Turn.objects.filter(conversation=participant.chat_id or 0, show_at__gt=now)
-    show_at = held_back.values_list("show_at", flat=True).first()
-    return (show_at - now).total_seconds() if show_at else None
+    held_back = _held_back(participant.chat_id, now) if participant.chat_id else None
+    return (held_back[0] - now).total_seconds() if held_back else None
+
+
+@prepared.first
+def _held_back(chat: int, now: datetime) -> QuerySet[Turn, Any]:
+    return Turn.objects.filter(conversation=chat, show_at__gt=now).values_list("show_at")

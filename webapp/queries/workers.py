@@ -1,9 +1,11 @@
 """Which workers are alive, and which of them a job may go to."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from webapp import prepared
 from webapp.models import Bot, Job, Worker
 from webapp.models.jobs import queue_for
 
@@ -18,7 +20,12 @@ def use_only(worker: Worker) -> None:
 
 
 def living() -> list[Worker]:
-    return _only or list(Worker.objects.filter(seen_at__gte=timezone.now() - SILENCE))
+    return _only or _seen_since(timezone.now() - SILENCE)
+
+
+@prepared.rows
+def _seen_since(time: datetime) -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=time)
 
 
 def hosts_of(bot: Bot, kind: str, workers: list[Worker]) -> list[Worker]:

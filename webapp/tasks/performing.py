@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
 import bots
 from bots import scorers
@@ -24,6 +24,8 @@ from webapp.tasks.resending import first_answer
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 HUNG_SECONDS = 15
 WARM_UP_CHAT = [
     "Hi!",
@@ -37,6 +39,10 @@ _warming_up = threading.Lock()  # timed together, local bots would all seem slow
 _scoring = threading.Lock()  # one batch of dialogues in memory, however many bots there are
 
 
+def on_database(job: Job, function: Callable[..., T], *args: Any) -> T:
+    return pool.briefly(function, *args).result() if job.is_live else pool.for_task(function, *args)
+
+
 def perform(job: Job) -> tuple[Any, bool]:
     """Its result, and whether that came only once a hung request had been sent again."""
     if outcomes.is_out_of_attempts(job):
@@ -45,7 +51,8 @@ def perform(job: Job) -> tuple[Any, bool]:
         with nullcontext() if job.is_live or job.kind == Job.Kind.WARM_UP else bots.background():
             if job.kind == Job.Kind.SCORES:
                 return _scores(job), False
-            entry, addresses = located(job.bot, pool.for_task(runnable_entry, job.bot))
+            entry = pool.for_task(runnable_entry, job.bot) if job.bot.kind == "recorded" else job.bot.entry()
+            entry, addresses = located(job.bot, entry)
             if job.kind == Job.Kind.PERPLEXITY:
                 return bots.measure_perplexity(entry, pool.for_task(reference_for, job.bot)), False
             work = partial(WORK[job.kind], job, bots.load(entry, addresses))
@@ -63,7 +70,7 @@ def perform(job: Job) -> tuple[Any, bool]:
 
 def _replies(job: Job, bot: bots.Bot) -> dict[int, bots.Reply]:
     replies = {}
-    for turn_id, (name, messages) in pool.for_task(prompts_for, job.payload["turns"]).items():
+    for turn_id, (name, messages) in on_database(job, prompts_for, job.payload["turns"]).items():
         seed = key_of(job.bot.campaign.rules.seed, job.bot.name, name, len(messages)) % 2**31
         replies[turn_id] = bot.reply(messages, seed=seed)
     return replies

@@ -47,5 +47,5 @@ def _stop_at_once(worker: Worker, **signal: Any) -> None:
     sweeper.stop()
     with suppress(*DATABASE_OUTAGE):
         pool.for_task(workers.leave, worker)
-        tasks.hand_back_jobs()
+    tasks.hand_back_jobs()
     leave(0)

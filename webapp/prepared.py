@@ -1,0 +1,152 @@
+"""ORM statements that are compiled once. Building and compiling are most of what a participant's call would cost.
+
+    @prepared.rows
+    def turns_of(conversation: int) -> QuerySet[Turn]:
+        return Turn.objects.filter(conversation=conversation)
+
+The function runs once, with a stand-in for each argument, so it must not branch on them or read the clock. An
+argument is a number, a text or a time, and None matches nothing. Use the plain ORM wherever speed doesn't matter.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import BigIntegerField, Expression, Func, Model, QuerySet
+from django.db.models.query import get_related_populators
+from django.db.models.sql import InsertQuery, UpdateQuery
+
+P = ParamSpec("P")
+M = TypeVar("M", bound=Model)
+Row = TypeVar("Row")
+Change = tuple[QuerySet[Any], dict[str, Any]]  # which rows, and their new values
+
+
+class _StandIn(Expression):
+    def __init__(self, place: int) -> None:
+        super().__init__(BigIntegerField())
+        self.place = place
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        return "%s", [self]
+
+
+def _stand_ins(count: int) -> list[Any]:
+    return [_StandIn(place) for place in range(count)]
+
+
+def _run(sql: str, params: Sequence[Any], values: Sequence[Any], result: Callable[[Any], Any]) -> Any:
+    connection = connections[DEFAULT_DB_ALIAS]
+    values = [connection.ops.adapt_datetimefield_value(v) if isinstance(v, datetime) else v for v in values]
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [values[each.place] if isinstance(each, _StandIn) else each for each in params])
+        return result(cursor)
+
+
+def _reader(queryset: Any) -> Callable[[Sequence[Any]], list[Any]]:
+    compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, params = compiler.as_sql()
+    converters = compiler.get_converters([column for column, _, _ in compiler.select])
+    make: Callable[[Any], Any] = tuple if queryset.query.values_select else _model_maker(compiler)
+
+    def read(values: Sequence[Any]) -> list[Any]:
+        found = _run(sql, params, values, lambda cursor: cursor.fetchall())
+        return [make(row) for row in compiler.apply_converters(found, converters)]
+
+    return read
+
+
+def _model_maker(compiler: Any) -> Callable[[Any], Any]:
+    model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    names = [compiler.select[place][0].target.attname for place in own]
+    related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+
+    def make(row: Any) -> Any:
+        instance = model.from_db(DEFAULT_DB_ALIAS, names, row[own[0] : own[-1] + 1])
+        for populator in related:
+            populator.populate(row, instance)
+        return instance
+
+    return make
+
+
+def _writer(queryset: Any, changes: dict[str, Any]) -> Callable[[Sequence[Any]], int]:
+    query = queryset.query.chain(UpdateQuery)
+    query.add_update_values(changes)
+    sql, params = query.get_compiler(DEFAULT_DB_ALIAS).as_sql()
+    return lambda values: _run(sql, params, values, lambda cursor: cursor.rowcount)
+
+
+def _once(build: Any, compile: Callable[[Any], Callable[[Sequence[Any]], Any]]) -> Any:
+    compiled = cache(lambda count: compile(build(*_stand_ins(count))))
+    return wraps(build)(lambda *values: compiled(len(values))(values))
+
+
+def rows(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
+    """Model instances, with their select_related, or the tuples of a values_list."""
+    return _once(build, _reader)
+
+
+def first(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, Row | None]:
+    read = _once(build, lambda queryset: _reader(queryset[:1]))
+    return lambda *values, **_: next(iter(read(*values)), None)
+
+
+def count(build: Callable[P, QuerySet[Any]]) -> Callable[P, int]:
+    def compile(queryset: Any) -> Callable[[Sequence[Any]], int]:
+        sql, params = (
+            queryset.order_by()
+            .values(n=Func(template="COUNT(*)", output_field=BigIntegerField()))
+            .query.sql_with_params()
+        )
+        return lambda values: _run(sql, params, values, lambda cursor: cursor.fetchone()[0])
+
+    return _once(build, compile)
+
+
+def update(build: Callable[P, Change]) -> Callable[P, int]:
+    """Returns how many rows matched."""
+    return _once(build, lambda change: _writer(*change))
+
+
+def _stored(instance: Model, fields: Sequence[Any], is_new: bool) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [field.get_db_prep_save(field.pre_save(instance, is_new), connection) for field in fields]
+
+
+@cache
+def _saver(model: Any, names: tuple[str, ...]) -> tuple[list[Any], Callable[[Sequence[Any]], int]]:
+    pk, *values = _stand_ins(1 + len(names))
+    fields = [model._meta.get_field(name) for name in names]
+    return fields, _writer(model.objects.filter(pk=pk), dict(zip(names, values, strict=True)))
+
+
+def save(instance: Model, *names: str) -> None:
+    """As `instance.save(update_fields=names)`."""
+    fields, write = _saver(type(instance), names)
+    write([instance.pk, *_stored(instance, fields, is_new=False)])
+
+
+@cache
+def _inserter(model: Any) -> tuple[list[Any], str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    query = InsertQuery(model)
+    query.insert_values(fields, [model(None, *_stand_ins(len(fields)))], raw=True)
+    compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
+    compiler.returning_fields = [model._meta.pk]
+    [(sql, params)] = compiler.as_sql()
+    return fields, sql, params
+
+
+def insert(instance: M) -> M:
+    """As `instance.save()`, for a new row."""
+    fields, sql, params = _inserter(type(instance))
+    values = _stored(instance, fields, is_new=True)
+    # SQLite before 3.35 can't return a column.
+    instance.pk = _run(
+        sql, params, values, lambda cursor: cursor.fetchall()[0][0] if cursor.description else cursor.lastrowid
+    )
+    instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+    return instance
