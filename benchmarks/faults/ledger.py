@@ -28,7 +28,7 @@ class Wait:
 
     began: float
     ended: float | None = None
-    pushed: bool = False  # by the socket, with no poll
+    pushed: bool | None = None  # by the socket; None if the reply was there before it
 
 
 @dataclass

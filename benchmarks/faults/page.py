@@ -47,28 +47,36 @@ class Page:
         call.ended, call.status = time.monotonic(), response.status_code
         return response
 
-    def watch(self, state: State) -> tuple[State, bool]:
-        """The first state that isn't "wait", and whether the socket pushed it."""
+    def watch(self, state: State) -> tuple[State, bool | None]:
+        """The first state that isn't "wait", and whether the socket pushed it: None if it had no chance to."""
+        if state["step"] != "wait":
+            return state, None
         with ExitStack() as stack:
             socket = None if state.get("reason") else self._open_socket(stack)
             heard = 0
             while state["step"] == "wait":
-                if socket:
+                if socket is None:
+                    self.sleep(3 if state.get("reason") == "queue" else 1)
+                else:
                     try:
                         state = json.loads(socket.recv(timeout=3))
                         heard += 1
-                        if state["step"] != "wait":
-                            return state, heard > 1  # the first is a snapshot
                         continue
                     except TimeoutError:
                         self.sleep(0)
                     except WebSocketException:
                         self.ledger.failures.append("socket closed")
                         socket = None
-                if socket is None:
-                    self.sleep(3 if state.get("reason") == "queue" else 1)
                 state = self.call("state").raise_for_status().json()
-        return state, False
+                if socket and state["step"] != "wait":
+                    try:
+                        socket.recv(timeout=0.5)  # a page listens while it polls
+                        heard += 1
+                    except (TimeoutError, WebSocketException):
+                        socket = None
+        if socket is None:
+            return state, False
+        return state, True if heard > 1 else None  # the first is a snapshot
 
     def _open_socket(self, stack: ExitStack) -> ClientConnection | None:
         origin = str(self.http.base_url)

@@ -94,9 +94,9 @@ class Run:
         first, count = len(self.ledger.waits), self.plan.people
 
         def answered() -> list[Wait]:
-            return [wait for wait in self.ledger.waits[first : first + count] if wait.ended]
+            return [wait for wait in self.ledger.waits[first:] if wait.ended and wait.pushed is not None]
 
-        if not wait_for(lambda: len(answered()) == count, time.monotonic() + PATIENCE):
+        if not wait_for(lambda: len(answered()) >= count, time.monotonic() + PATIENCE):
             return None
         seconds = statistics.median(wait.ended - wait.began for wait in answered())
         return Pace(seconds, statistics.fmean(wait.pushed for wait in answered()))
