@@ -56,13 +56,33 @@ def _rows(stream: BinaryIO) -> Iterator[Sequence[object]]:
         if file.metadata.num_rows > limits.ROWS:
             raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
         for group in range(file.num_row_groups):
-            if file.metadata.row_group(group).total_byte_size > limits.UNPACKED_BYTES:
-                raise InputError(
-                    f"a row group unpacks to more than {limits.UNPACKED_BYTES:,} bytes; write smaller ones"
-                )
+            _check_unpacked(_stated_bytes(file, group))
         yield file.schema_arrow.names
-        for batch in file.iter_batches(batch_size=256, use_threads=False):
-            yield from zip(*map(_cells, batch.schema, batch.columns), strict=True)
+        for group in range(file.num_row_groups):
+            yield from _rows_in(file, group)
+
+
+def _stated_bytes(file: Any, group: int) -> int:
+    """A run of equal values in a list is stored as one, so those are counted apart."""
+    stated = file.metadata.row_group(group)
+    lists = [place for place in range(stated.num_columns) if file.schema.column(place).max_repetition_level]
+    return stated.total_byte_size + 8 * sum(stated.column(place).num_values for place in lists)
+
+
+def _rows_in(file: Any, group: int) -> Iterator[Sequence[object]]:
+    # A repeated text is stored once, so each row may be as large as the whole group claims to be.
+    at_once = min(256, max(1, limits.UNPACKED_BYTES // 8 // max(1, _stated_bytes(file, group))))
+    unpacked = 0
+    for batch in file.iter_batches(batch_size=at_once, row_groups=[group], use_threads=False):
+        arrays = [each.dictionary_decode() if pa.types.is_dictionary(each.type) else each for each in batch.columns]
+        unpacked += sum(array.nbytes for array in arrays)
+        _check_unpacked(unpacked)
+        yield from zip(*map(_cells, batch.schema, arrays), strict=True)
+
+
+def _check_unpacked(size: int) -> None:
+    if size > limits.UNPACKED_BYTES:
+        raise InputError(f"a row group unpacks to more than {limits.UNPACKED_BYTES:,} bytes; write smaller ones")
 
 
 def _cells(field: Any, column: Any) -> list[object]:

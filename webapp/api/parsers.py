@@ -1,25 +1,22 @@
 from typing import IO, Any
 
 from rest_framework import parsers
-from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from webapp.documents import parse_document
+from webapp.documents import MAX_JSON_BYTES, MAX_YAML_BYTES, parse_document
 
 
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        try:
-            return super().parse(stream, media_type, parser_context)
-        except RecursionError:
-            raise ParseError("The JSON is nested too deeply.") from None
+        """Always as UTF-8: DRF would use any codec that the request names, and some of those unpack."""
+        return parse_document(stream.read(MAX_JSON_BYTES + 1), "the request", is_json=True)
 
 
 class YAMLParser(parsers.BaseParser):
     media_type = "application/yaml"
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        return parse_document(stream.read(), "the campaign")
+        return parse_document(stream.read(MAX_YAML_BYTES + 1), "the campaign")
 
 
 class AlwaysAnswer(DefaultContentNegotiation):

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from evaluation.records import InputError
 from webapp.definition import CHECKS, Definition, from_web
-from webapp.documents import parse_document
+from webapp.documents import MAX_JSON_BYTES, parse_document
 
 
 def uploaded_files(request: Request) -> list[tuple[str, Any]]:
@@ -45,4 +45,4 @@ def _fields_of(form: QueryDict) -> Any:
         return plain | nested
     if isinstance(document, str):
         return parse_document(document.encode(), "campaign")
-    return parse_document(document.read(), document.name)
+    return parse_document(document.read(MAX_JSON_BYTES + 1), document.name)

@@ -25,13 +25,16 @@ def read_table(lines: Iterator[Line], cells: TypedCells) -> Iterator[Conversatio
 
 
 def _rows(lines: Iterator[Line], cells: TypedCells) -> Iterator[_Row]:
-    shape = _Shape(columns.find_header(lines), cells)
+    shape, characters = _Shape(columns.find_header(lines), cells), 0
     for count, (line, row) in enumerate(lines, 1):
         try:
             if count > limits.ROWS:
                 raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
             if not all(map(values.missing, row)) and not shape.is_header(row):
                 place, label = shape.parse(row)
+                characters += len(place.context) + len(place.reply or "")
+                if characters > limits.TABLE_CHARACTERS:
+                    raise InputError(f"the texts add up to more than {limits.TABLE_CHARACTERS:,} characters")
                 yield place, line, label
         except InputError as error:
             raise LineError(line, error) from None

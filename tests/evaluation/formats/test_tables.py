@@ -202,8 +202,9 @@ def test_parquet_from_pandas_is_read_with_its_index_gaps_and_lists():
         ("UNPACKED_BYTES", workbook(CELLS), "a.xlsx", "unpacks to more than 100"),
         ("UNPACKED_BYTES", parquet(bot=["x" * 200]), "a.parquet", "unpacks to more than 100"),
         ("ROWS", parquet(bot=["x"] * 200), "a.parquet", "more than 100 rows"),
+        ("TABLE_CHARACTERS", table(*["b,c,2,Hi,Ho,,1"] * 26), "a.csv", "line 27: the texts add up to more than 100"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_file_beyond_a_limit_is_refused(monkeypatch, limit, data, name, message):
     monkeypatch.setattr(limits, limit, 100)
