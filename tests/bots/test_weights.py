@@ -1,5 +1,8 @@
+import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -49,6 +52,37 @@ def test_a_models_own_code_is_never_run(tmp_path):
     with pytest.raises(bots.BotError, match="custom code"):
         reply(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_tokenizer_s_own_code_is_never_run(tmp_path):
+    tiny.random_model(tmp_path)
+    settings = json.loads((path := tmp_path / "tokenizer_config.json").read_text())
+    path.write_text(json.dumps(settings | {"auto_map": {"AutoTokenizer": ["own.Words", "own.Words"]}}))
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    assert len(reply(tmp_path).candidates) == 20
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_pickle_that_is_listed_as_a_shard_is_not_loaded(tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    tiny.random_model(tmp_path)
+    (tmp_path / "model.safetensors").unlink()
+    torch.save({"lm_head.weight": Marker()}, tmp_path / "part.bin")
+    (tmp_path / "model.safetensors.index.json").write_text('{"weight_map": {"lm_head.weight": "part.bin"}}')
+    with pytest.raises(bots.BotError, match="could not be loaded"):
+        reply(tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_source_file_unpickles_or_trusts_remote_code_save_two_that_read_back_their_own_temporary_files():
+    risky = re.compile(r"pickle\b|joblib|(?<!safetensors\.)torch\.load|trust_remote_code\W+True|unsafe_load|full_load")
+    root = Path(bots.__file__).parent.parent
+    sources = [path for package in ("bots", "evaluation", "webapp") for path in (root / package).rglob("*.py")]
+    found = {path.relative_to(root).as_posix() for path in sources if risky.search(path.read_text("utf-8"))}
+    assert found == {"evaluation/formats/parquet.py", "evaluation/formats/table/gather.py"}
 
 
 def test_a_classifier_is_not_given_a_random_head_and_passed_off_as_a_chatbot(tmp_path):
