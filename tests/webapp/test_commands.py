@@ -8,17 +8,29 @@ import pytest
 
 from tests.running_site import PRODUCTION, ROOT, Campaign, Site, contexts, hosted, new_slug, recorded
 
+ASCII_ONLY = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 TABLE = "bot,context,reply,rater,sensible,specific\nbøt,Ça va?,Très bien 你好,r1,1,1\n"
 
 
 def test_import_report_and_export_work_on_an_empty_folder_under_any_locale(own_site):
-    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     own_site.write("labels.csv", TABLE)
-    own_site.run("import_ratings", "study", "labels.csv", env=ascii_only)
-    assert "bøt" in own_site.run("report", "study", env=ascii_only)
-    assert "Ça va?,Très bien 你好" in own_site.run("export", "study", "--format", "csv", env=ascii_only)
+    own_site.run("import_ratings", "study", "labels.csv", env=ASCII_ONLY)
+    assert "bøt" in own_site.run("report", "study", env=ASCII_ONLY)
+    assert "Ça va?,Très bien 你好" in own_site.run("export", "study", "--format", "csv", env=ASCII_ONLY)
     own_site.run("export", "study", "--output", "out.parquet")
     assert (own_site.folder / "out.parquet").read_bytes().startswith(b"PAR1")
+
+
+@pytest.mark.skipif(PRODUCTION, reason="the test above covers the database's part")
+def test_a_campaign_file_is_read_and_served_under_any_locale(own_site):
+    own_site.env |= ASCII_ONLY
+    messages = "[{role: user, content: Ça va}, {role: assistant, content: 你好}]"
+    own_site.write("c.yaml", f"slug: c\nconversations:\n- bot: bøt\n  messages: {messages}")
+    own_site.run("create", "c.yaml", "--owner", "ada", "--open")
+    campaign = Campaign(own_site.start(), "c")
+    assert campaign.join("Zoë").label_all() == ["你好"]
+    assert [(row["bot"], row["context"]) for row in campaign.labels()] == [("bøt", "Ça va")]
+    assert "bøt" in campaign.request("GET", "report/?format=html").text
 
 
 def test_a_campaign_made_by_command_is_served_by_the_running_site(site, bot_server):

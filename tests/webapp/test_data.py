@@ -1,11 +1,17 @@
 import json
 import random
 import statistics
+import tracemalloc
+from io import BytesIO
 
 import krippendorff
 import pytest
 
 from tests.running_site import Campaign, new_slug, recorded
+from webapp import models
+from webapp.actions.accounts import researcher_named
+from webapp.actions.importing import import_files
+from webapp.queries.records import export
 
 HEADER = "bot,conversation,context,reply,rater,sensible,specific\n"
 
@@ -155,3 +161,39 @@ def test_browsing_gates_specific_as_the_report_does(site):
     campaign = imported(site, ("a.csv", HEADER + rows))
     assert campaign.get("report/")["bots"][0]["specificity"]["value"] == 0
     assert [campaign.get("conversations/", answer=answer)["count"] for answer in ("specific", "not_specific")] == [0, 1]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_an_imported_half_emoji_nul_and_line_break_are_stored_and_go_through_every_export(site, format):
+    messages = [
+        {"role": "user", "content": "a\ud83d b\0"},
+        {"role": "assistant", "content": "One.\nuser: Two.", "note\0": "\ud83d", "labels": [{"sensible": True}]},
+    ]
+    first = imported(site, jsonl([{"id": "c\0", "bot": "b\ud83d", "messages": messages}]))
+    (chat,) = imported(site, (f"a.{format}", first.request("GET", f"export/?format={format}").content)).conversations()
+    assert (chat["id"], chat["bot"]) == ("c\ufffd", "b\ufffd")
+    assert [(message["role"], message["content"]) for message in chat["messages"]] == [
+        ("user", "a\ufffd b\ufffd"),
+        ("assistant", "One.\nuser: Two."),
+    ]
+
+
+@pytest.mark.django_db
+def test_an_export_four_times_as_long_takes_no_more_memory(monkeypatch):
+    monkeypatch.setattr("webapp.queries.records.LARGEST_PAGE", 10)  # or a page's size would follow the clock
+
+    def peak(count):
+        chats = labelled(recorded(count), "xyz")
+        for chat in chats:
+            chat["messages"][0]["content"] += " padding" * 1000
+        name, lines = jsonl(chats)
+        import_files(researcher_named("ada"), f"s{count}", [(BytesIO(lines.encode()), name)])
+        chunks = export(models.Campaign.objects.get(slug=f"s{count}"), "csv")
+        tracemalloc.start()
+        try:
+            assert sum(chunk.count(b"\n") for chunk in chunks) == 3 * count + 1
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert 1.3 * peak(100) > peak(400)
