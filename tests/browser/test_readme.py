@@ -1,9 +1,9 @@
 """The README's two ways in, as written, with the real models."""
 
 import csv
-import json
 import re
 import shlex
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -39,7 +39,25 @@ def test_the_readme_s_own_study_runs(own_site, page):
     assert sum(bot == "smol" and len(reply) > 0 for bot, reply in replies) == 2
 
 
+LIGHTEN = """
+from webapp.models import DataFile, Job
+print(Job.objects.exclude(bot__campaign__slug="demo-first-chat").delete()[0])
+reference = DataFile.objects.get(campaign__slug="demo-first-chat", purpose="reference")
+reference.conversations = reference.conversations[:3]
+reference.save()
+"""
+
+
+def lighten_the_demo(site):
+    """All its static replies and perplexities take minutes. It is stopped, since a pause lets running jobs finish."""
+    (server,) = site.processes
+    server.send_signal(signal.SIGINT)
+    assert server.wait(30) == 0
+    assert int(site.run("shell", "-v", 0, "-c", LIGHTEN)) > 100
+
+
 def test_the_demo_gives_a_whole_chat_with_a_real_model_and_reports_it(own_site, page):
+    lighten_the_demo(own_site.start("demo"))
     own_site.start("demo")
     sign_in, first_chat, *_ = re.findall(r"http://127\S+", own_site.log.read_text())
     begin(page, first_chat)
@@ -55,7 +73,8 @@ def test_the_demo_gives_a_whole_chat_with_a_real_model_and_reports_it(own_site, 
         expect(page.locator(".banner").first).to_contain_text("Simulated data")
 
     def smol():
-        bot = json.loads(own_site.run("report", "demo-first-chat", "--format", "json"))["bots"][0]
+        bot = page.request.get(f"{own_site.url}/api/v1/campaigns/demo-first-chat/report/").json()["bots"][0]
+        page.wait_for_timeout(500)
         return bot["metrics"]["perplexity"] and bot["metrics"].get("flowscore") and bot
 
     bot = eventually(smol, PATIENCE)
