@@ -15,6 +15,7 @@ from tests.running_site import contexts, hosted, new_slug
 EXAMPLES = int(os.environ.get("TEST_SCHEMA_EXAMPLES", 5))
 SEED = int(os.environ.get("TEST_SCHEMA_SEED", 0))
 MODEL_METRICS = [name for name, info in CATALOGUE.items() if info.takes_model]
+NEEDS_A_CHAT = {"messages": True, "finish": True, "score": False}  # the other calls take either kind in turn
 NO_MODEL = "../none"  # refused, but only after the rest of the bot has been checked
 
 
@@ -38,7 +39,7 @@ class Study:
     """A running campaign whose ids stand in for generated ones, which would all be unknown."""
 
     def __init__(self, site, server, is_chat):
-        kind = {"kind": "interactive", "bot_turns": {"min": 1, "max": 3}} if is_chat else {"contexts": contexts(3)}
+        kind = {"kind": "interactive", "bot_turns": {"min": 1, "max": 200}} if is_chat else {"contexts": contexts(3)}
         self.campaign = site.campaign(bots=[hosted(server)], questions=["overall"], reply_delay=0, **kind)
         self.person, bot = self.campaign.join(), self.campaign.get()["bots"][0]["id"]
         self.person.exchange() if is_chat else self.person.label(turn=self.person.wait()["ask"])
@@ -59,12 +60,16 @@ class Study:
         case.path_parameters.update({name: self.ids[name] for name in self.ids.keys() & case.path_parameters.keys()})
         if not isinstance(body := case.body, dict):
             return
+        if case.path.endswith("/messages/") and self.person.wait()["step"] == "label":
+            self.person.label()
         if "/work/" in case.path:
             last = (self.person.wait()["turns"] or [{"id": 0}])[-1]["id"]
             known = {"campaign": self.campaign.slug, "turn": last, "after": last}
             body.update({name: known[name] for name in known.keys() & body.keys()})
             if isinstance(body.get("answers"), dict):
                 body["answers"] |= {"sensible": True, "specific": False}
+        elif case.path.endswith("/score/") and body.get("metrics"):
+            body["metrics"] = ["length", "distinct_1"]
         elif case.path.endswith("/campaigns/") and "slug" in body:
             data = None if body.get("kind") == "interactive" else contexts(2)
             bots = body.get("bots") or [{"kind": "generic"}]
@@ -111,7 +116,7 @@ def test_no_generated_call_gets_a_server_error(own_site, bot_server):
         session.trust_env = False
         for number, found in enumerate(described(own_site.start()).get_all_operations()):
             operation = found.ok()
-            is_chat = operation.path.endswith(("/messages/", "/finish/")) or (number + SEED) % 2
+            is_chat = NEEDS_A_CHAT.get(operation.path.split("/")[-2], (number + SEED) % 2)
             statuses = statuses_of(operation, Study(own_site, bot_server, is_chat), bot_server.url, session)
             print(operation.label, dict(statuses))
             if statuses.keys() <= {401, 403, 404}:
