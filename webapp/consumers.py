@@ -4,20 +4,30 @@ import asyncio
 from typing import Any
 
 import orjson
+from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
 
 from webapp import events, pool
+from webapp.outages import DATABASE_OUTAGE
 from webapp.proxy import comes_from_this_site
-from webapp.queries.participants import participant_for
+from webapp.queries.participants import participant_for, participant_id_in
 from webapp.queries.state import State, seconds_until_reply, state_of
 
 SIGN_IN_SECONDS = 10
+
+
+class RevokedError(Exception):
+    pass
 
 
 class StateConsumer(AsyncWebsocketConsumer):
     token = ""
     sent: State | None = None
     later: asyncio.Task[None] | None = None
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels' own first goes to another thread, to close connections that this consumer never opens."""
+        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         if self.scope["path"] != "/ws/work/" or not comes_from_this_site(self.scope):
@@ -38,12 +48,11 @@ class StateConsumer(AsyncWebsocketConsumer):
         except (ValueError, KeyError, TypeError):
             await self.close()
             return
-        participant = await pool.for_participant(participant_for, self.token)
-        if participant is None:
+        if (participant_id := participant_id_in(self.token)) is None:
             await self.close()
             return
         # Subscribe before the first snapshot, so that no change falls between the two.
-        self.groups = [events.group_of(participant.pk)]
+        self.groups = [events.group_of(participant_id)]
         await self.channel_layer.group_add(self.groups[0], self.channel_name)
         await self.state_changed({})
 
@@ -53,7 +62,14 @@ class StateConsumer(AsyncWebsocketConsumer):
 
     async def push(self) -> None:
         while True:
-            seconds, state = await pool.for_participant(self.snapshot)
+            try:
+                seconds, state = await pool.for_participant(self.snapshot)
+            except DATABASE_OUTAGE:
+                await asyncio.sleep(1)
+                continue
+            except RevokedError:
+                await self.close()
+                return
             # After the first state, "wait" is never sent: its timing would show when the reply was really ready.
             if state and state != self.sent and (self.sent is None or state["step"] != "wait"):
                 self.sent = state
@@ -63,8 +79,9 @@ class StateConsumer(AsyncWebsocketConsumer):
             await asyncio.sleep(seconds)
 
     def snapshot(self) -> tuple[float | None, State | None]:
-        participant = participant_for(self.token)
-        return (seconds_until_reply(participant), state_of(participant)) if participant else (None, None)
+        if (participant := participant_for(self.token)) is None:
+            raise RevokedError
+        return seconds_until_reply(participant), state_of(participant)
 
     async def disconnect(self, code: int) -> None:
         self.cancel_later()

@@ -128,7 +128,7 @@ class ConversationsView(ResearcherView):
     def get(self, request: Request, slug: str) -> Response:
         """Conversations with their labels, newest first, in the conversations format."""
         campaign, filters = self.campaign(), self.query(Filters)
-        page = page_of(conversations_matching(campaign, filters), filters)
+        page = conversations_matching(campaign, filters)
         return _paged(page, [as_object(record) for record in records_of(page, current_metrics(campaign).values())])
 
 

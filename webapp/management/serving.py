@@ -51,6 +51,7 @@ def serve(listener: socket.socket, processes: int = 1) -> None:
         server_header=False,
         proxy_headers=False,  # webapp.proxy reads them
         ws_max_size=4096,
+        ws_per_message_deflate=False,  # its buffers would be most of a socket's memory
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )

@@ -205,7 +205,10 @@ class Migration(migrations.Migration):
                 (
                     "bot",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="items", to="webapp.bot"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="items",
+                        to="webapp.bot",
                     ),
                 ),
                 (
@@ -533,6 +536,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="importedfile",
             constraint=models.UniqueConstraint(fields=("campaign", "digest"), name="a_file_is_imported_once"),
+        ),
+        migrations.AddIndex(
+            model_name="item",
+            index=models.Index(fields=["bot", "id"], name="items_in_order"),
         ),
         migrations.AddIndex(
             model_name="item",

@@ -10,7 +10,7 @@ class Item(models.Model):
 
     conversation = models.ForeignKey("Conversation", models.CASCADE, related_name="items", db_index=False)
     position = models.PositiveIntegerField(null=True)
-    bot = models.ForeignKey("Bot", models.CASCADE, related_name="items")
+    bot = models.ForeignKey("Bot", models.CASCADE, related_name="items", db_index=False)
     free_slots = models.PositiveIntegerField(default=0)  # the labels wanted, less those given or held
     rank = models.BigIntegerField(default=0)  # a shuffled order of dealing
 
@@ -19,7 +19,10 @@ class Item(models.Model):
             models.UniqueConstraint(fields=["conversation", "position"], name="one_item_for_a_turn"),
             models.UniqueConstraint(fields=["conversation"], condition=Q(position=None), name="one_item_for_a_chat"),
         ]
-        indexes = [models.Index(fields=["bot", "rank", "position"], condition=Q(free_slots__gt=0), name="open_items")]
+        indexes = [
+            models.Index(fields=["bot", "id"], name="items_in_order"),
+            models.Index(fields=["bot", "rank", "position"], condition=Q(free_slots__gt=0), name="open_items"),
+        ]
 
 
 class Label(models.Model):

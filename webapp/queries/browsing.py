@@ -12,6 +12,7 @@ from pydantic import Field
 from bots.specs import Settings, Text
 from webapp.models import Campaign, Conversation, Label, Turn
 from webapp.queries.chats import was_written_in
+from webapp.queries.pieces import pieces
 
 PAGE_SIZE = 25
 
@@ -30,21 +31,30 @@ class Filters(Paging):
     text: Text | None = Field(None, max_length=500, description="One of its messages holds this, in any letter case.")
 
 
-def page_of(rows: QuerySet[Any], paging: Paging) -> Page[Any]:
+def page_of(rows: QuerySet[Any] | list[int], paging: Paging) -> Page[Any]:
     return Paginator(rows, PAGE_SIZE).get_page(paging.page)
 
 
-def conversations_matching(campaign: Campaign, filters: Filters) -> QuerySet[Conversation]:
+def conversations_matching(campaign: Campaign, filters: Filters) -> Page[Any]:
+    """The page asked for, newest first."""
     bots = campaign.bots.filter(name=filters.bot) if filters.bot else campaign.bots.all()
-    found = Conversation.objects.filter(Q(participant=None) | was_written_in(), bot__in=bots)
+    ids = [pk for piece in pieces(Conversation.objects.all(), bots) for pk in _matching(piece, filters)]
+    page = page_of(sorted(ids, reverse=True), filters)
+    page.object_list = Conversation.objects.filter(pk__in=list(page)).select_related("bot").order_by("-pk")
+    return page
+
+
+def _matching(conversations: QuerySet[Conversation], filters: Filters) -> QuerySet[Conversation, int]:
+    found = conversations.filter(Q(participant=None) | was_written_in())
     turns = Turn.objects.filter(conversation=OuterRef("pk"))
     if filters.text:
         found = found.filter(Exists(turns.filter(text__iregex=_literal(filters.text))))
     if filters.named_itself:
         found = found.filter(Exists(turns.filter(names_itself=True)))
     if filters.answer or filters.disagreement:
-        found = found.filter(pk__in=Turn.objects.filter(item__in=_items(bots, filters)).values("conversation"))
-    return found.select_related("bot").order_by("-pk")
+        items = _items(Turn.objects.filter(conversation__in=conversations).values("item"), filters)
+        found = found.filter(pk__in=Turn.objects.filter(item__in=items).values("conversation"))
+    return found.values_list("pk", flat=True)
 
 
 def _literal(text: str) -> str:
@@ -52,8 +62,8 @@ def _literal(text: str) -> str:
     return "".join(f"\\{letter}" if letter.isascii() and not letter.isalnum() else letter for letter in text)
 
 
-def _items(bots: QuerySet[Any], filters: Filters) -> QuerySet[Any]:
-    labels = Label.objects.filter(item__bot__in=bots).exclude(source=Label.Source.MODEL)
+def _items(among: QuerySet[Any], filters: Filters) -> QuerySet[Any]:
+    labels = Label.objects.filter(item__in=among).exclude(source=Label.Source.MODEL)
     answers = {
         "sensible": Q(answers__sensible=True),
         "not_sensible": Q(answers__sensible=False),

@@ -9,7 +9,8 @@ from django.db.models.functions import Cast
 
 from evaluation import study
 from evaluation.metrics import CATALOGUE
-from webapp.models import Campaign, Metric
+from webapp.models import Campaign, Conversation, Metric
+from webapp.queries.pieces import pieces
 from webapp.queries.scores import current_metrics, scorable
 
 
@@ -26,9 +27,10 @@ def metrics_of(campaign: Campaign, place: dict[int, int]) -> dict[str, study.Met
 
 def _columns(metric: Metric, place: dict[int, int], total: int) -> study.Metric:
     stored = metric.scores.filter(value__isnull=False, bot__in=place)
-    rows: list[Any] = list(stored.values_list("bot", "conversation", "value", Cast("turns", TextField())))
-    of_bots = {place[bot]: value for bot, conversation, value, _ in rows if conversation is None}
-    rows = [row for row in rows if row[1] is not None]
+    of_bots: dict[int, Any] = {place[bot]: n for bot, n in stored.filter(conversation=None).values_list("bot", "value")}
+    columns = stored.values_list("bot", "conversation", "value", Cast("turns", TextField()))
+    parts = pieces(Conversation.objects.all(), place)
+    rows: list[Any] = [row for conversations in parts for row in columns.filter(conversation__in=conversations)]
     bot = np.array([place[row[0]] for row in rows], np.int64)
     conversation = np.array([row[1] for row in rows], np.int64)
     pairs = orjson.loads(f"[{','.join(row[3] for row in rows)}]")

@@ -36,10 +36,15 @@ def token_for(participant: Participant | None) -> str:
     return _signer().sign(f"{participant.pk}_{participant.token_salt}" if participant else NOBODY)
 
 
-def participant_for(token: str) -> Participant | None:
+def participant_id_in(token: str) -> int | None:
+    """Whom it was issued to, without asking whether it has been revoked."""
     try:
-        pk, _, salt = _signer().unsign(token).partition("_")
+        pk = _signer().unsign(token).partition("_")[0]
     except BadSignature:
         return None
-    participant = participant_with_work(int(pk)) if pk != NOBODY else None
-    return participant if participant and participant.token_salt == salt else None
+    return int(pk) if pk != NOBODY else None
+
+
+def participant_for(token: str) -> Participant | None:
+    participant = participant_with_work(pk) if (pk := participant_id_in(token)) else None
+    return participant if participant and token.startswith(f"{pk}_{participant.token_salt}.") else None

@@ -7,25 +7,30 @@ from typing import Any
 
 from django.db.models import Count, Q
 
-from webapp.models import Bot, Campaign, Failure, Job, Label, Turn
+from webapp.models import Bot, Campaign, Conversation, Failure, Item, Job, Label, Turn
 from webapp.models.jobs import UNFINISHED
 from webapp.queries import workers
 from webapp.queries.chats import can_afford_a_chat
 from webapp.queries.door import in_line
 from webapp.queries.participants import at_work
+from webapp.queries.pieces import pieces
 from webapp.queries.study import mishaps
 
 FAILURES_SHOWN = 20
 
 
 def progress_of(campaign: Campaign) -> dict[str, Any]:
-    labels = _counts(Label.objects.filter(item__bot__campaign=campaign), "item__bot", "source")
-    replies = Turn.objects.filter(conversation__bot__campaign=campaign).exclude(status=Turn.Status.GIVEN)
-    statuses = _counts(replies, "conversation__bot", "status")
+    all_bots = list(campaign.bots.all())
+    labels, statuses, named = Counter[Any](), Counter[Any](), Counter[Any]()
+    for items in pieces(Item.objects.all(), all_bots):
+        labels += _counts(Label.objects.filter(item__in=items), "item__bot", "source")
+    for conversations in pieces(Conversation.objects.all(), all_bots):
+        turns = Turn.objects.filter(conversation__in=conversations)
+        statuses += _counts(turns.exclude(status=Turn.Status.GIVEN), "conversation__bot", "status")
+        named += _counts(turns.filter(names_itself=True), "conversation__bot")
     jobs = _counts(Job.objects.filter(bot__campaign=campaign).exclude(kind=Job.Kind.TRIAL), "bot", "kind", "status")
-    named = _counts(Turn.objects.filter(conversation__bot__campaign=campaign, names_itself=True), "conversation__bot")
     alive = workers.living()
-    counts = mishaps(campaign)
+    counts = mishaps(all_bots)
 
     def of_bot(bot: Bot) -> dict[str, Any]:
         made = {str(status): statuses[bot.pk, status] for status in ("generated", "pending", "failed")}
@@ -59,7 +64,7 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             "spent": done < wanted and campaign.is_interactive and not bot.running_chats and not can_afford_a_chat(bot),
         }
 
-    bots = [of_bot(bot) for bot in campaign.bots.all()]
+    bots = [of_bot(bot) for bot in all_bots]
     given_up = any(status == Job.Status.FAILED and kind != Job.Kind.LIVE_REPLY for _, kind, status in jobs)
     failures = Failure.objects.filter(bot__campaign=campaign).select_related("bot").order_by("-last_at")
     return {

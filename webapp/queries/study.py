@@ -1,6 +1,8 @@
 """A campaign as the columns that its report is computed from."""
 
-from collections import defaultdict
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from evaluation.study import (
 from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
 from webapp.queries.chats import was_written_in
 from webapp.queries.metric_columns import metrics_of, turn_ids
+from webapp.queries.pieces import pieces
 from webapp.queries.ratings import LabelColumns, ratings_of
 from webapp.queries.records import ANSWERS_AS_TEXT, parse_answers
 
@@ -40,10 +43,12 @@ def _read(campaign: Campaign) -> Study:
 
     # Read after the labels, so that each label's turn is there while people go on labelling.
     fields = ("item", "conversation__bot", "conversation", "context_key", "position")
-    turns = _table(Turn.objects.filter(item__bot__in=place).order_by("item").values_list(*fields), place, 5)
+    turn_rows, whole_rows = [], []
+    for items in pieces(Item.objects.all(), place):
+        turn_rows.append(_table(Turn.objects.filter(item__in=items).values_list(*fields), place, 5))
+        whole_rows.append(_table(items.filter(position=None).values_list("pk", "bot", "conversation"), place, 3))
+    turns, wholes = _in_order(turn_rows, 5), _in_order(whole_rows, 3)
     turns[:, 4] = turn_ids(turns[:, 2], turns[:, 4])
-    whole_items = Item.objects.filter(bot__in=place, position=None).order_by("pk")
-    wholes = _table(whole_items.values_list("pk", "bot", "conversation"), place, 3)
 
     sensible, specific = (
         np.array([each.get(question, np.nan) for each in labels.answers], float)[labels.answer]
@@ -51,12 +56,12 @@ def _read(campaign: Campaign) -> Study:
     )
     is_vote = np.isin(labels.item, turns[:, 0]) & ~np.isnan(sensible)
     votes = Votes(labels.item[is_vote], labels.rater[is_vote], sensible[is_vote], specific[is_vote])
-    counts = mishaps(campaign)
+    counts = mishaps(bots)
     return Study(
         campaign.slug,
         campaign.name,
         campaign.simulated,
-        [BotFacts(bot.name, perplexity_of(bot), **counts[bot.pk]) for bot in bots],
+        [BotFacts(bot.name, perplexity_of(bot), **dict(counts[bot.pk])) for bot in bots],
         Replies(*turns[np.isin(turns[:, 0], votes.item)].T),
         votes,
         ratings_of(campaign, labels, wholes, turns),
@@ -67,19 +72,25 @@ def _read(campaign: Campaign) -> Study:
 
 def _labels(place: dict[int, int]) -> LabelColumns:
     # A model's labels are never part of people's scores.
-    labels = Label.objects.filter(item__bot__in=place).exclude(source=Label.Source.MODEL)
-    rows = list(labels.values_list("item", "rater", ANSWERS_AS_TEXT))
+    labels = Label.objects.exclude(source=Label.Source.MODEL).values_list("item", "rater", ANSWERS_AS_TEXT)
     raters: dict[str | None, int] = {None: UNKNOWN_RATER}
     spellings: dict[str, int] = {}
-    return LabelColumns(
-        item=_ids([row[0] for row in rows]),
-        rater=_ids([raters.setdefault(row[1], len(raters)) for row in rows]),
-        answer=_ids([spellings.setdefault(row[2], len(spellings)) for row in rows]),
-        answers=[parse_answers(text) for text in spellings],
-    )
+    item, rater, answer = array("q"), array("q"), array("q")
+    for items in pieces(Item.objects.all(), place):
+        rows = list(labels.filter(item__in=items))
+        item.extend([row[0] for row in rows])
+        rater.extend([raters.setdefault(row[1], len(raters)) for row in rows])
+        answer.extend([spellings.setdefault(row[2], len(spellings)) for row in rows])
+    answers = [parse_answers(text) for text in spellings]
+    return LabelColumns(item=_ids(item), rater=_ids(rater), answer=_ids(answer), answers=answers)
 
 
-def _ids(numbers: list[Any]) -> Ids:
+def _in_order(tables: list[Ids], width: int) -> Ids:
+    table = np.concatenate([_ids([]).reshape(0, width), *tables])
+    return table[np.argsort(table[:, 0], kind="stable")]
+
+
+def _ids(numbers: Sequence[Any]) -> Ids:
     return np.array(numbers, np.int64)
 
 
@@ -96,23 +107,19 @@ def perplexity_of(bot: Bot) -> MeasuredPerplexity | StatedPerplexity | None:
     return MeasuredPerplexity(**bot.perplexity) if bot.perplexity else None
 
 
-def mishaps(campaign: Campaign) -> dict[int, dict[str, int]]:
+def mishaps(bots: list[Bot]) -> dict[int, Counter[str]]:
     """For each bot: its chats, those abandoned, its failures, and its replies cut off at the token limit."""
-    counts: dict[int, dict[str, int]] = defaultdict(lambda: {"chats": 0, "abandoned": 0, "failures": 0, "cut_off": 0})
     ending = Conversation.Ending
     is_chat = Q(participant__isnull=False) | Q(ending__in=[ending.FINISHED, ending.ABANDONED, ending.CLOSED])
-    conversations = Conversation.objects.filter(is_chat | Q(ending=ending.FAILED), bot__campaign=campaign)
-    for row in (
-        conversations.filter(was_written_in())
-        .values("bot")
-        .annotate(
-            chats=Count("pk", filter=is_chat),
-            abandoned=Count("pk", filter=Q(ending=ending.ABANDONED)),
-            failures=Count("pk", filter=Q(ending=ending.FAILED)),
-        )
-    ):
-        counts[row["bot"]] |= {name: row[name] for name in ("chats", "abandoned", "failures")}
-    cut_off = Turn.objects.filter(conversation__bot__campaign=campaign, cut_off=True)
-    for bot_id, count in cut_off.values_list("conversation__bot").annotate(Count("pk")):
-        counts[bot_id]["cut_off"] = count
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for bot in bots:
+        for conversations in pieces(Conversation.objects.all(), [bot]):
+            counts[bot.pk].update(
+                conversations.filter(is_chat | Q(ending=ending.FAILED), was_written_in()).aggregate(
+                    chats=Count("pk", filter=is_chat),
+                    abandoned=Count("pk", filter=Q(ending=ending.ABANDONED)),
+                    failures=Count("pk", filter=Q(ending=ending.FAILED)),
+                ),
+                cut_off=Turn.objects.filter(conversation__in=conversations, cut_off=True).count(),
+            )
     return counts

@@ -58,7 +58,7 @@ def _excerpt(turns: list[dict[str, Any]], text: str | None) -> list[dict[str, An
 @campaign_page("campaigns/conversations.html")
 def conversations(request: HttpRequest, campaign: Campaign) -> Context:
     filters = query_of(request, Filters)
-    page = page_of(conversations_matching(campaign, filters), filters)
+    page = conversations_matching(campaign, filters)
     rows = list(page)
     cards = [
         {"row": row, "turns": _excerpt(_turns(record), filters.text), "length": len(record.messages)}

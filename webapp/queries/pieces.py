@@ -1,0 +1,22 @@
+"""Long reads, a piece at a time. On SQLite no label can be stored while a query runs."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+
+from webapp.models import Bot
+
+M = TypeVar("M", bound=Model)
+
+SIZE = 2500
+
+
+def pieces(rows: QuerySet[M], bots: Iterable[Bot | int]) -> Iterator[QuerySet[M]]:
+    """Those bots' items or conversations, in parts that together hold each once."""
+    for bot in bots:
+        remaining = own = rows.filter(bot=bot)
+        while last := remaining.order_by("pk").values_list("pk", flat=True)[SIZE - 1 : SIZE].first():
+            yield remaining.filter(pk__lte=last)
+            remaining = own.filter(pk__gt=last)
+        yield remaining
