@@ -52,7 +52,7 @@ export function watch(token, poll, onState, { useSocket, seconds }) {
   }
   (async () => {
     while (watching) {
-      await sleep(seconds * 1000);
+      await sleep(seconds() * 1000);
       if (watching && socket?.readyState === 1) await sleep(2000);
       const state = watching && (await poll());
       if (watching && state) onState(state);

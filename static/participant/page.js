@@ -51,6 +51,9 @@ function describe({ questions, answers }) {
   return asked.map(({ name }) => (typeof answers[name] === "boolean" ? (answers[name] ? "yes" : "no") : answers[name])).join(", then ");
 }
 
+// A long line must not slow the chats, and only its front can come in.
+const secondsBetweenPolls = () => (state?.step !== "wait" ? 10 : state.place ? Math.min(2 + state.place / 5, 9) : 1);
+
 function accept(next) {
   if (next.step !== state?.step) {
     stopWatching?.();
@@ -59,7 +62,7 @@ function accept(next) {
   const isSame = JSON.stringify(next) === JSON.stringify(state);
   state = next;
   if (!stopWatching && (state.step === "wait" || state.step === "unavailable")) {
-    const pace = { useSocket: !state.reason, seconds: state.step !== "wait" ? 10 : state.reason === "queue" ? 3 : 1 };
+    const pace = { useSocket: !state.reason, seconds: secondsBetweenPolls };
     stopWatching = watch(saved.get("token"), () => request("state").catch(refused), accept, pace);
   }
   if (!isSame) render();

@@ -1,4 +1,4 @@
-"""Assignment under random behaviour, in this process, where the rows can be inspected."""
+"""Assignment under any order of events, and what it costs."""
 
 import random
 from collections import Counter, defaultdict
@@ -6,73 +6,171 @@ from contextlib import suppress
 
 import pytest
 from django.db import IntegrityError, connection, transaction
+from django.db.models import Count
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from bots import BotError
 from tests.running_site import recorded
-from webapp.actions import work
-from webapp.actions.accounts import researcher_named
-from webapp.actions.campaigns import set_status
-from webapp.actions.creating import create_campaign
-from webapp.actions.holds import free_expired_holds
+from tests.webapp.in_process import YES, answer, let_time_run_out, living_worker, look, open_campaign, open_chats
+from webapp.actions import jobs, outcomes, work, workers
+from webapp.actions.campaigns import change_settings, set_status
 from webapp.actions.writing import ConflictError
-from webapp.definition import from_web
-from webapp.models import Item, Label
-from webapp.queries.participants import participant_for, token_for
+from webapp.models import Assignment, Item, Job, Label, Participant, Turn
+from webapp.queries.participants import participant_with_work
 
 pytestmark = pytest.mark.django_db
-YES = {"sensible": True, "specific": True}
 
 
-def open_campaign(slug="study", **fields):
-    campaign = create_campaign(researcher_named("ada"), from_web({"slug": slug, **fields}, opener=None))
-    set_status(campaign, "open")
-    return campaign
+class Crowd(RuleBasedStateMachine):
+    """People act on the last state that they saw, however stale it has become."""
 
+    people = Bundle("people")
 
-@pytest.mark.parametrize("seed", range(8))
-def test_whatever_people_do_each_reply_gets_exactly_its_labels_and_nobody_sees_ahead(seed):
-    chance = random.Random(seed)
-    random.seed(seed)
-    campaign = open_campaign(conversations=recorded(2, "ab", turns=3), raters=2, items_per_participant=5)
-    tokens, states, furthest = [], {}, defaultdict(dict)
+    def __init__(self):
+        super().__init__()
+        random.seed(0)
+        self.start = transaction.savepoint()
+        self.states, self.acknowledged = {}, {}
+        self.campaign = self.open()
 
-    def act(token, action, *arguments):
+    def teardown(self):
+        try:
+            self.check_the_end()
+        finally:
+            transaction.savepoint_rollback(self.start)
+
+    def check_the_end(self):
+        pass
+
+    def act(self, person, action, *arguments):
         with suppress(ConflictError):
-            state = states[token] = action(participant_for(token), *arguments)
-            if state["step"] == "label":
-                chat, _, turn = state["turns"][-1]["text"].rpartition(".")
-                assert int(turn) >= furthest[token].get(chat, 0)
-                furthest[token][chat] = int(turn)
+            self.states[person] = action(participant_with_work(person), *arguments)
+            return self.states[person]
 
-    def newcomer():
-        tokens.append(token_for(work.join(campaign, f"person {len(tokens)}", "secret")))
-        act(tokens[-1], work.resume)
-        return tokens[-1]
+    @rule(target=people)
+    def join(self):
+        person = work.join(self.campaign, f"person {len(self.states)}", "secret").pk
+        self.act(person, work.resume)
+        return person
 
-    def expire(participants):
-        participants.exclude(hold_until=None).update(hold_until=timezone.now())
-        free_expired_holds()
+    @initialize(target=people)
+    def first_person(self):
+        return self.join()
 
-    for _ in range(70):
-        token = newcomer() if not tokens or chance.random() < 0.15 else chance.choice(tokens)
-        move, ask = chance.random(), states[token]["ask"]
-        if move < 0.2:
-            expire(campaign.participants.filter(pk=participant_for(token).pk))
-        elif move < 0.4 or ask is None:
-            act(token, work.resume)
-        elif move < 0.55:
-            act(token, work.skip, ask)
-        else:
-            act(token, work.label, ask, YES)
-        for item in Item.objects.all():
-            assert item.labels.count() + item.assignments.filter(status="held").count() + item.free_slots == 2
+    @rule(person=people)
+    def look(self, person):
+        self.act(person, work.resume)
 
-    expire(campaign.participants)
-    while states[token := newcomer()]["step"] == "label":
-        while states[token]["step"] == "label":
-            act(token, work.label, states[token]["ask"], YES)
-    assert list(Counter(Label.objects.values_list("item", flat=True)).values()) == [2] * 12
+    @rule(person=people, sensible=st.booleans(), times=st.integers(1, 2))
+    def label(self, person, sensible=True, times=1):
+        ask, answers = self.states[person]["ask"], {"sensible": sensible, "specific": False}
+        for _ in range(times if ask else 0):
+            if self.act(person, work.label, ask, answers):
+                self.acknowledged[person, ask] = answers
+
+    @rule(person=people)
+    def skip(self, person):
+        if turns := self.states[person]["turns"]:
+            self.act(person, work.skip, turns[-1]["id"])
+
+    @rule(person=people)
+    def go_idle(self, person):
+        let_time_run_out(Participant.objects.filter(pk=person))
+
+    @rule(person=people, status=st.sampled_from(["paused", "closed"]))
+    def look_while_it_is_shut(self, person, status):
+        set_status(self.campaign, status)
+        self.look(person)
+        set_status(self.campaign, "open")
+
+    @invariant()
+    def each_acknowledged_label_is_stored_and_no_other(self):
+        people = dict(Participant.objects.values_list("pseudonym", "pk"))
+        labels = Label.objects.values_list("rater", "item__turns__handle", "answers")
+        assert {(people[rater], turn): answers for rater, turn, answers in labels} == self.acknowledged
+
+    @invariant()
+    def labels_holds_and_free_places_add_up(self):
+        held = Counter(Assignment.objects.filter(status="held").values_list("item", flat=True))
+        for item in Item.objects.annotate(given=Count("labels")):
+            assert item.given + held[item.pk] + item.free_slots == self.raters
+
+
+class StaticCrowd(Crowd):
+    raters = 2
+
+    def open(self):
+        self.furthest = defaultdict(int)
+        return open_campaign(conversations=recorded(1, "ab", turns=3), raters=2, items_per_participant=4)
+
+    def act(self, person, action, *arguments):
+        state = super().act(person, action, *arguments)
+        if state and state["step"] == "label":
+            chat, _, turn = state["turns"][-1]["text"].rpartition(".")
+            assert int(turn) >= self.furthest[person, chat], "they have seen what followed"
+            self.furthest[person, chat] = int(turn)
+        return state
+
+    @rule()
+    def ask_for_another_rater(self):
+        self.raters = min(self.raters + 1, 3)
+        self.campaign = change_settings(self.campaign, {"raters": self.raters})
+
+    def check_the_end(self):
+        let_time_run_out(Participant.objects)
+        while self.states[person := self.join()]["step"] == "label":
+            while self.states[person]["step"] == "label":
+                self.label(person)
+        assert list(Counter(Label.objects.values_list("item", flat=True)).values()) == [self.raters] * 6
+
+
+class ChattingCrowd(Crowd):
+    raters = 1
+
+    def open(self):
+        self.worker = living_worker()
+        bots = [{"name": name, "kind": "generic"} for name in "ab"]
+        turns = {"min": 1, "max": 2}
+        return open_chats(bots, bot_turns=turns, conversations_per_bot=2, replies_per_bot=5, chats_at_once=3)
+
+    @rule(person=Crowd.people, reply=st.sampled_from(["comes", "comes", "is late", "fails"]), labels=st.booleans())
+    def write(self, person, reply, labels):
+        workers.beat(self.worker)
+        if turns := self.states[person]["turns"]:
+            self.act(person, work.send_message, turns[-1]["id"], "Hello.")
+        jobs.dispatch_due()
+        for job in Job.objects.filter(status="leased") if reply != "is late" else []:
+            if reply == "comes":
+                answer(job)
+            else:
+                outcomes.fail(jobs.claim(job.pk, job.ticket), BotError("Broken."))
+        self.look(person)
+        if labels:
+            self.label(person)
+
+    @rule(person=Crowd.people)
+    def finish(self, person):
+        self.act(person, work.finish_chat)
+
+    @invariant()
+    def each_bot_s_counts_are_true_and_within_its_limits(self):
+        for bot in self.campaign.bots.all():
+            endings = Counter(bot.conversations.values_list("ending", flat=True))
+            dropped = bot.conversations.exclude(ending__in=["", "finished"]).filter(turns__position=1).count()
+            roles = Counter(Turn.objects.filter(conversation__bot=bot, position__gt=0).values_list("role", flat=True))
+            assert (bot.running_chats, bot.finished_chats) == (endings[""], endings["finished"])
+            assert bot.dropped_chats == dropped
+            assert bot.running_chats <= 2
+            assert roles["user"] == roles["assistant"] == bot.live_replies <= 5
+
+
+@pytest.mark.parametrize("crowd", [StaticCrowd, ChattingCrowd])
+def test_whatever_people_do_no_label_is_lost_and_no_limit_is_passed(crowd):
+    quick = settings(max_examples=15, stateful_step_count=40, derandomize=True, database=None, deadline=None)
+    run_state_machine_as_test(crowd, settings=settings(quick, suppress_health_check=list(HealthCheck)))
 
 
 def test_the_database_itself_refuses_a_second_label_from_one_rater():
@@ -84,15 +182,36 @@ def test_the_database_itself_refuses_a_second_label_from_one_rater():
         label.save()
 
 
-def test_a_label_takes_the_same_queries_in_a_small_campaign_and_a_large_one():
-    counts = []
-    for size in (3, 300):
-        person = work.join(open_campaign(f"size-{size}", conversations=recorded(size, "ab")), "someone", None)
-        ask = work.resume(person)["ask"]
-        with CaptureQueriesContext(connection) as queries:
-            work.label(person, ask, YES)
-        counts.append(sum("SAVEPOINT" not in query["sql"] for query in queries))
-    assert counts == [12 + (connection.vendor == "postgresql")] * 2
+def queries_of(action, *arguments):
+    with CaptureQueriesContext(connection) as queries:
+        action(*arguments)
+    # PostgreSQL's one more, a campaign's lock, is SQLite's BEGIN.
+    return [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"] and "NO KEY" not in query["sql"]]
+
+
+@pytest.mark.parametrize("size", [3, 300])
+def test_a_label_takes_twelve_queries_and_none_scans_a_table(size):
+    person = work.join(open_campaign(conversations=recorded(size, "ab")), "someone", None)
+    queries = queries_of(work.label, person, work.resume(person)["ask"], YES)
+    assert len(queries) == 12
+    if connection.vendor == "sqlite":
+        steps = [row[3] for sql in queries for row in connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}")]
+        assert [step for step in steps if step.startswith("SCAN")] == []
+        assert any("open_items" in step for step in steps)
+
+
+@pytest.mark.parametrize("others", [0, 20])
+def test_each_step_of_a_chat_takes_a_fixed_number_of_queries(others):
+    campaign, worker = open_chats(), living_worker()
+    for number in range(others):
+        work.resume(work.join(campaign, f"other {number}", None))
+    workers.beat(worker)
+    person = work.join(campaign, "someone", None)
+    counts = [len(queries_of(work.resume, person))]
+    counts.append(len(queries_of(work.send_message, person, None, "Hello.")))
+    counts.append(len(queries_of(answer, Job.objects.get())))
+    counts.append(len(queries_of(work.label, person, look(person)["ask"], YES)))
+    assert counts == [15, 16, 21, 8]
 
 
 def test_a_person_has_one_pseudonym_in_all_of_a_researcher_s_campaigns():

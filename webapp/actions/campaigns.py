@@ -1,5 +1,6 @@
 """Changing a campaign."""
 
+import logging
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -13,6 +14,8 @@ from webapp.actions.writing import ConflictError, writing
 from webapp.models import Assignment, Campaign, Item, Label
 from webapp.spec import CampaignName, Rules, validated
 
+logger = logging.getLogger(__name__)
+
 
 def set_status(campaign: Campaign, status: str) -> None:
     """Pausing and closing stop the dealing of work; what is in someone's hands can still be handed in."""
@@ -23,6 +26,7 @@ def set_status(campaign: Campaign, status: str) -> None:
         Campaign.objects.filter(pk=campaign.pk).exclude(status=Campaign.Status.HIDDEN).update(status=status)
         if status == Campaign.Status.OPEN and campaign.is_interactive:
             order_warm_ups(campaign)
+    logger.info("Campaign %s is now %s", campaign.slug, status)
 
 
 def change_settings(stale: Campaign, changes: dict[str, Any]) -> Campaign:
@@ -63,4 +67,5 @@ def delete_campaign(campaign: Campaign, confirmation: str | None) -> None:
         raise ConflictError(
             f"This campaign has labels. To delete them for good, confirm with its slug, {campaign.slug}."
         )
+    logger.info("Campaign %s is being deleted", campaign.slug)
     purge(campaign)

@@ -5,16 +5,17 @@ The door is the whole campaign's. One for each bot would tell someone who waited
 
 import statistics
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from webapp import prepared
 from webapp.models import Bot, Campaign, Job, Participant, Worker
 from webapp.models.jobs import UNFINISHED
 from webapp.queries import workers
 from webapp.queries.instructions import SECONDS_FOR_AN_EXCHANGE, expected_exchanges
-from webapp.queries.participants import at_work
+from webapp.queries.participants import labels_of_those_at_work
 
 THINKING_SECONDS = 20  # a brisk person's, between one reply and their next message
 UNTIMED_SECONDS = 2
@@ -29,20 +30,26 @@ class Place:
     seconds: int
 
 
-def in_line(campaign: Campaign) -> QuerySet[Participant]:
+def in_line(campaign: Campaign, before: datetime | None = None) -> int:
     """Someone who has stopped asking keeps their place, but holds nobody up."""
-    return campaign.participants.filter(queued_at__isnull=False, seen_at__gte=timezone.now() - STILL_IN_LINE)
+    now = timezone.now()
+    return _in_line(campaign.pk, now - STILL_IN_LINE, before or now)
+
+
+@prepared.count
+def _in_line(campaign: int, since: datetime, before: datetime) -> QuerySet[Participant]:
+    return Participant.objects.filter(campaign=campaign, seen_at__gte=since, queued_at__lt=before)
 
 
 def place_in_line(participant: Participant, bots: list[Bot]) -> Place | None:
     """None where they may come in."""
     campaign = participant.campaign
-    ahead = in_line(campaign).filter(queued_at__lt=participant.queued_at or timezone.now()).count()
+    ahead, inside = in_line(campaign, before=participant.queued_at), labels_of_those_at_work(campaign)
     places = capacity(campaign, bots)
-    must_leave = at_work(campaign).count() + ahead + 1 - places
+    must_leave = len(inside) + ahead + 1 - places
     if must_leave > 0:
-        return Place(ahead + 1, _seconds_until(must_leave, campaign, places))
-    if campaign.rules.chats_at_once == "auto" and _are_behind(bots):
+        return Place(ahead + 1, _seconds_until(must_leave, inside, places, expected_exchanges(campaign)))
+    if campaign.rules.chats_at_once == "auto" and any(map(_is_behind, bots)):
         return Place(ahead + 1, SECONDS_FOR_AN_EXCHANGE)
     return None
 
@@ -72,22 +79,21 @@ def _quiet_seconds(bot: Bot) -> float:
     return max(times[len(times) // 4], 0.01)
 
 
-def _are_behind(bots: list[Bot]) -> bool:
+def _is_behind(bot: Bot) -> bool:
     """The estimate knows nothing of other campaigns, quick typists or outages. What is waiting now does."""
     now = timezone.now()
-    jobs = Job.objects.filter(bot__in=bots, kind=Job.Kind.LIVE_REPLY, status__in=UNFINISHED)
-    asked = list(jobs.values_list("bot", "created_at"))
-    for bot in bots:
-        ages = [(now - at).total_seconds() for pk, at in asked if pk == bot.pk]
-        if len(ages) > bot.concurrency + 1 or (ages and statistics.median(ages) > 2 * _quiet_seconds(bot) + 3):
-            return True
-    return False
+    ages = [(now - at).total_seconds() for (at,) in _times_asked(bot.pk)]
+    return len(ages) > bot.concurrency + 1 or statistics.median(ages or [0]) > 2 * _quiet_seconds(bot) + 3
 
 
-def _seconds_until(leavers: int, campaign: Campaign, places: int) -> int:
+@prepared.rows
+def _times_asked(bot: int) -> QuerySet[Job, tuple[datetime]]:
+    return Job.objects.filter(bot=bot, kind=Job.Kind.LIVE_REPLY, status__in=UNFINISHED).values_list("created_at")
+
+
+def _seconds_until(leavers: int, inside: list[int], places: int, stay: float) -> int:
     """When that many people will have finished, if each place is filled again as it comes free."""
-    stay = expected_exchanges(campaign)
-    left = sorted(max(1, stay - labels) for labels in at_work(campaign).values_list("labels", flat=True))
+    left = sorted(max(1, stay - labels) for labels in inside)
     left += [stay] * min(leavers, places - len(left))  # those who are coming in just now
     rounds, place = divmod(leavers - 1, len(left))
     return round((left[place] + rounds * stay) * SECONDS_FOR_AN_EXCHANGE)

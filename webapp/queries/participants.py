@@ -1,6 +1,6 @@
 """Finding participants. A token is signed, not stored."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.core.signing import BadSignature, Signer
 from django.db.models import Q, QuerySet
@@ -26,10 +26,15 @@ def participant_with_work(pk: int) -> QuerySet[Participant]:
     return with_work().filter(pk=pk)
 
 
-def at_work(campaign: Campaign) -> QuerySet[Participant]:
-    """Those who have something in hand, and have acted lately."""
+def labels_of_those_at_work(campaign: Campaign) -> list[int]:
+    """How many each has given, of those who have something in hand and have acted lately."""
+    return [labels for (labels,) in _at_work(campaign.pk, timezone.now() - LATELY)]
+
+
+@prepared.rows
+def _at_work(campaign: int, since: datetime) -> QuerySet[Participant, tuple[int]]:
     has_work = Q(hold_until__isnull=False) | Q(chat__ending="")
-    return campaign.participants.filter(has_work, ending="", seen_at__gte=timezone.now() - LATELY)
+    return Participant.objects.filter(has_work, campaign=campaign, ending="", seen_at__gte=since).values_list("labels")
 
 
 def token_for(participant: Participant | None) -> str:

@@ -12,7 +12,7 @@ from webapp.models.jobs import UNFINISHED
 from webapp.queries import workers
 from webapp.queries.chats import can_afford_a_chat
 from webapp.queries.door import in_line
-from webapp.queries.participants import at_work
+from webapp.queries.participants import labels_of_those_at_work
 from webapp.queries.pieces import pieces
 from webapp.queries.study import mishaps
 
@@ -95,7 +95,7 @@ def _spread(seconds: list[float] | None) -> dict[str, float] | None:
 
 def _participants(campaign: Campaign) -> dict[str, int]:
     counts = campaign.participants.aggregate(joined=Count("pk"), finished=Count("pk", filter=~Q(ending="")))
-    return counts | {"active": at_work(campaign).count(), "in_line": in_line(campaign).count()}
+    return counts | {"active": len(labels_of_those_at_work(campaign)), "in_line": in_line(campaign)}
 
 
 def job_counts(

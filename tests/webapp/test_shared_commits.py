@@ -1,0 +1,41 @@
+import threading
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import OperationalError, connection
+
+from webapp.actions.shared_commits import SharedCommits
+from webapp.actions.writing import writing
+
+pytestmark = [
+    pytest.mark.django_db(transaction=True),
+    pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite shares commits."),
+]
+
+
+def add(name, then=lambda: None):
+    def call():
+        with writing():
+            User.objects.create(username=name)
+            then()
+
+    return call
+
+
+def failures_together(*calls):
+    lane, started, queued = SharedCommits(), threading.Event(), threading.Event()
+    lane.submit(lambda: started.set() or queued.wait())
+    started.wait()
+    answers = [lane.submit(call) for call in calls]
+    queued.set()
+    return [type(answer.exception()) for answer in answers], set(User.objects.values_list("username", flat=True))
+
+
+def test_a_failed_call_undoes_only_itself():
+    failures, stored = failures_together(add("a"), add("b", lambda: 1 / 0), add("c"))
+    assert (failures, stored) == ([type(None), ZeroDivisionError, type(None)], {"a", "c"})
+
+
+def test_when_sqlite_rolls_everything_back_no_call_is_acknowledged():
+    failures, stored = failures_together(add("a"), lambda: connection.connection.rollback(), add("c"))
+    assert (failures, stored) == ([OperationalError] * 3, set())
