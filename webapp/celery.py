@@ -27,6 +27,7 @@ app.conf.update(
     broker_connection_max_retries=None,
     task_ignore_result=True,
     task_publish_retry=False,
+    worker_consumer="webapp.tasks.reconnecting:PromptConsumer",
     worker_pool="threads",
     worker_concurrency=WORKER_THREADS,
     worker_prefetch_multiplier=1,
@@ -43,13 +44,15 @@ def options_for(worker: Worker) -> dict[str, Any]:
 
 def send_job(job_id: int, ticket: str, queue: str, lease: timedelta) -> None:
     """Never waits, and never fails: the call that ordered the job is stored, and a lost job is sent again."""
-    deadline = time.monotonic() + lease.total_seconds()
+    ordered_at, deadline = time.time(), time.monotonic() + lease.total_seconds()
 
     def send() -> None:
-        try:
-            if time.monotonic() < deadline:
-                app.send_task(RUN_JOB, (job_id, ticket), queue=queue, ignore_result=True)
-        except Exception as error:
-            logger.warning("A job could not be queued: %s", error)
+        while time.monotonic() < deadline:
+            try:
+                app.send_task(RUN_JOB, (job_id, ticket, ordered_at), queue=queue, ignore_result=True)
+                return
+            except Exception as error:
+                logger.warning("A job could not be queued: %s", error)
+                time.sleep(0.5)
 
     _sender.submit(send)

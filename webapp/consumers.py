@@ -1,17 +1,21 @@
 """The participant's socket. It is sent {"token": ...} once, and pushes STATE then and when a reply is due."""
 
 import asyncio
+import logging
 from typing import Any
 
 import orjson
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
+from redis import RedisError
 
 from webapp import events, pool
 from webapp.outages import DATABASE_OUTAGE
 from webapp.proxy import comes_from_this_site
 from webapp.queries.participants import participant_for, participant_id_in
 from webapp.queries.state import State, seconds_until_reply, state_of
+
+logger = logging.getLogger(__name__)
 
 SIGN_IN_SECONDS = 10
 
@@ -24,6 +28,13 @@ class StateConsumer(AsyncWebsocketConsumer):
     token = ""
     sent: State | None = None
     later: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        except RedisError as error:  # the socket closes, and the page polls
+            self.cancel_later()
+            logger.error("Redis does not answer: %s", error)
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         """Channels' own first goes to another thread, to close connections that this consumer never opens."""

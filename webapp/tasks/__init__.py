@@ -17,15 +17,17 @@ from webapp.tasks.performing import on_database, perform
 T = TypeVar("T")
 
 OUTAGE_SECONDS = 600
+LATE_SECONDS = 3  # for a task to be claimed; any longer, and Redis or the database was away
 
 running: dict[str, Job] = {}  # by ticket
 
 
 @app.task(name=RUN_JOB)
-def run_job(job_id: int, ticket: str) -> None:
+def run_job(job_id: int, ticket: str, ordered_at: float) -> None:
     job = _despite_outages(lambda _: pool.briefly(jobs.claim, job_id, ticket).result())
     if job is None:
         return
+    was_late = time.time() - ordered_at > LATE_SECONDS
     running[job.ticket] = job
     try:
         result, was_resent = perform(job)
@@ -36,7 +38,8 @@ def run_job(job_id: int, ticket: str) -> None:
         log_outage(error)
         _despite_outages(lambda _: on_database(job, jobs.hand_back, job))
     else:
-        _despite_outages(lambda is_retry: on_database(job, outcomes.complete, job, result, was_resent or is_retry))
+        was_delayed = was_late or was_resent
+        _despite_outages(lambda is_retry: on_database(job, outcomes.complete, job, result, was_delayed or is_retry))
     finally:
         del running[job.ticket]
 
