@@ -26,10 +26,11 @@ class HeldReply:
 
 
 class ScriptedBots(OpenAIServer):
-    def __init__(self, static_seconds: float) -> None:
+    def __init__(self, static_seconds: float, stock: int) -> None:
+        """The first static replies, `stock` of them, come at once, so that labelling can outlast a stalled bot."""
         super().__init__(default=self._answer)
         self.key = f"sk-{secrets.token_hex(16)}"
-        self.static_seconds = static_seconds
+        self._static_delays = itertools.chain(itertools.repeat(0, stock), itertools.repeat(static_seconds))
         self.spoiled = 0  # requests from chats that met a fault
         self._fault: Callable[[], Answer] | None = None
         self._held: HeldReply | None = None
@@ -75,5 +76,5 @@ class ScriptedBots(OpenAIServer):
         if is_held:
             held.released.wait()
         else:
-            time.sleep(CHAT_SECONDS if is_chat else self.static_seconds)
+            time.sleep(CHAT_SECONDS if is_chat else next(self._static_delays))
         return Answer(f"{opening}, number {next(self._serials)}.")

@@ -22,7 +22,7 @@ class Stored:
     replies_given_up: int
 
 
-def open_campaigns(api: httpx.Client, bots: ScriptedBots, contexts: int, chatters: int) -> None:
+def open_campaigns(api: httpx.Client, bots: ScriptedBots, contexts: int, chatters: int, door: bool) -> None:
     static = {
         "slug": STATIC,
         "bots": bots.entries("static", STATIC_CONCURRENCY),
@@ -41,6 +41,7 @@ def open_campaigns(api: httpx.Client, bots: ScriptedBots, contexts: int, chatter
         "conversations_per_participant": 2,
         "bot_turns": {"min": 2, "max": 4},
         "hold_minutes": 2,
+        "chats_at_once": "auto" if door else 1000,
     }
     for fields in (static, chat):
         api.post("campaigns/", json=fields | {"metrics": []}).raise_for_status()

@@ -16,7 +16,7 @@ from benchmarks.faults.crowd import CHAT, STATIC, THINK_SECONDS, Crowd
 from benchmarks.faults.deployment import Deployment
 from benchmarks.faults.ledger import Wait
 from benchmarks.faults.researcher import RATERS, STATIC_CONCURRENCY, Stored
-from benchmarks.faults.scene import PATIENCE, HarmlessError, Scene, wait_for
+from benchmarks.faults.scene import PATIENCE, Scene, wait_for
 from benchmarks.services import scratch_folder
 
 RESUME_SECONDS = 30
@@ -29,6 +29,7 @@ class Plan:
     people: int  # in each of the two campaigns
     outage: float
     seed: int
+    door: bool = True  # it holds newcomers while replies are behind, which slows faults that follow at once
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,7 @@ class Run:
     def _round(self, faults: Sequence[Fault], is_last: bool) -> Outcome:
         outcome, began, site = Outcome(), time.monotonic(), self.scene.site
         for fault in faults:
-            try:
-                outcome.proofs[fault.name] = fault.strike(self.scene)
-            except HarmlessError as error:
-                raise RuntimeError(f"{fault.name}: {error}\n{site.logs()[-4000:]}") from None
+            outcome.proofs[fault.name] = fault.strike(self.scene)
         ended = time.monotonic()
         self._await_resumption(ended)
         outcome.pace = self.pace()
@@ -119,9 +117,10 @@ def started(plan: Plan) -> Iterator[Run]:
     # Static replies come about as fast as they are labelled, so that items fill up and faults meet both kinds of job.
     contexts_a_second = plan.people / THINK_SECONDS / RATERS[STATIC] / 2
     longest = PATIENCE * len(plan.rounds) + (plan.outage + 10) * len(faults)
+    stock = 16 * plan.people
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
-        bots = stack.enter_context(ScriptedBots(STATIC_CONCURRENCY / contexts_a_second))
+        bots = stack.enter_context(ScriptedBots(STATIC_CONCURRENCY / contexts_a_second, stock))
         site = Deployment(folder, plan.production, any(fault.fills_disk for fault in faults), stack)
         token = site.start()
         headers = {"Authorization": f"Bearer {token}"}
@@ -129,7 +128,7 @@ def started(plan: Plan) -> Iterator[Run]:
         stack.enter_context(api)
         if not wait_for(lambda: _is_healthy(api, site), time.monotonic() + PATIENCE):
             raise RuntimeError(f"The site did not start:\n{site.logs()[-4000:]}")
-        researcher.open_campaigns(api, bots, int(contexts_a_second * longest), plan.people)
+        researcher.open_campaigns(api, bots, stock + int(contexts_a_second * longest), plan.people, plan.door)
         crowd = stack.enter_context(Crowd(site.url, plan.seed))
         crowd.ledger.secrets += [token, bots.key, site.secret_key]
         for campaign in (STATIC, CHAT) * plan.people:

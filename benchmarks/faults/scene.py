@@ -13,10 +13,6 @@ from benchmarks.faults.deployment import Deployment
 PATIENCE = 60
 
 
-class HarmlessError(Exception):
-    """The fault could not be shown to have hit anything."""
-
-
 def wait_for(check: Callable[[], object], deadline: float) -> bool:
     while not check():
         if time.monotonic() > deadline:
@@ -38,7 +34,7 @@ class Scene:
             if wait_for(check, time.monotonic() + 0.5):
                 return
             self.crowd.add(CHAT, replaced=False)
-        raise HarmlessError(f"waited in vain for {what}")
+        raise TimeoutError(f"Waited in vain for {what}.\n{self.site.logs()[-4000:]}")
 
     @contextmanager
     def in_mid_reply(self) -> Iterator[int]:

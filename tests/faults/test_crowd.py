@@ -15,7 +15,7 @@ from tests.running_site import PRODUCTION
 @pytest.fixture(scope="module")
 def aftermath():
     faults = faults_in(PRODUCTION, with_disk=can_mount())
-    with started(Plan(PRODUCTION, [faults], people=3, outage=0, seed=1)) as run:
+    with started(Plan(PRODUCTION, [faults], people=3, outage=0, seed=1, door=False)) as run:
         [outcome] = run.outcomes()
         logs = run.scene.site.logs()
     print(outcome, logs[-20_000:], sep="\n")
