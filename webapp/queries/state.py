@@ -40,8 +40,8 @@ MESSAGES: dict[str, str] = {
     Obstacle.NOTHING_LEFT: "You have already seen everything that this study has for you.",
     Obstacle.BROKEN: "This study has a technical problem, so it has no work just now.",
     Obstacle.SPENT: "This study has reached its limit on chatbot replies, so it can start no more chats.",
-    Obstacle.KNOWN_ID: "This participant id has already joined from another browser. "
-    "Go on there, or ask the researcher for a link that resumes your work.",
+    Obstacle.KNOWN_ID: "This participant id has already joined from another browser, or its access was revoked. "
+    "Go on where you began, or ask the researcher for a link that resumes your work.",
     Participant.Ending.FINISHED: "You have finished, and all of your answers are saved.",
     Participant.Ending.NO_MORE_WORK: "There is no more work for you. All of your answers are saved.",
     Participant.Ending.BOT_FAILED: "The chatbot stopped working. That is not your fault: your answers are saved, "
