@@ -16,11 +16,11 @@ from channels.routing import ProtocolTypeRouter  # noqa: E402
 from django.conf import settings  # noqa: E402
 from servestatic import ServeStaticASGI  # noqa: E402
 
-from webapp import embedded, events, logs, sweeper  # noqa: E402
+from webapp import embedded, events, logs, outages, sweeper  # noqa: E402
 from webapp.actions.hidden import purge_overdue  # noqa: E402
 from webapp.actions.holds import free_expired_holds  # noqa: E402
 from webapp.actions.outcomes import end_hopeless_waits  # noqa: E402
-from webapp.actions.workers import forget_the_dead  # noqa: E402
+from webapp.actions.workers import announce_key, forget_the_dead  # noqa: E402
 from webapp.consumers import StateConsumer  # noqa: E402
 from webapp.handler import PooledHandler  # noqa: E402
 from webapp.proxy import behind_proxy  # noqa: E402
@@ -34,11 +34,13 @@ def _tidy() -> None:
 async def lifespan(scope: Any, receive: Any, send: Any) -> None:
     await receive()
     logs.tell_of_events()
+    outages.end_stalled_transactions()
     # Each query lets go of Python's lock, and at the default would wait 5 ms to get it back from a report.
     sys.setswitchinterval(0.0003)
     events.publish_on(asyncio.get_running_loop())
     sweeper.repeat(free_expired_holds, seconds=1)
     sweeper.repeat(end_hopeless_waits, seconds=5)
+    sweeper.repeat(announce_key, seconds=5)
     sweeper.repeat(_tidy, seconds=60)
     await asyncio.to_thread(embedded.start_worker)
     await send({"type": "lifespan.startup.complete"})

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import IO, Any, NamedTuple
 
-from django.utils.crypto import salted_hmac
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from evaluation.records import InputError
@@ -41,10 +40,6 @@ class Table(NamedTuple):
 
 
 Source = tuple[Table, Callable[[int], Rows]]  # the function fetches up to so many more of the table's rows
-
-
-def key_fingerprint() -> str:
-    return salted_hmac("backups", "", algorithm="sha256").hexdigest()[:16]
 
 
 def packed(header: Header, tables: Iterable[Source]) -> Iterator[bytes]:

@@ -50,7 +50,7 @@ class PooledHandler(ASGIHandler):
             return refusal
         request.META["CONTENT_LENGTH"] = str(body.seek(0, SEEK_END))  # or DRF takes a chunked body for an empty one
         body.seek(0)
-        run = pool.for_participant if scope["path"].startswith("/api/v1/work/") else pool.for_request
+        run = pool.for_participant if scope["path"].startswith(("/api/v1/work/", "/c/")) else pool.for_request
         try:
             return await run(self._respond, request)
         except DATABASE_OUTAGE as error:  # a commit that it shared with other calls

@@ -40,3 +40,4 @@ class Rate:
 JOINS = Rate(settings.JOINS_A_MINUTE, "joins from one address")
 MESSAGES = Rate(120, "messages from one participant")
 PASSWORDS = Rate(30, "tries at one researcher's password")  # the lock-out is by address, and some have many
+SIGN_INS = Rate(60, "sign-ins from one address")  # each takes a third of a second to check

@@ -211,7 +211,7 @@ def test_each_step_of_a_chat_takes_a_fixed_number_of_queries(others):
     counts.append(len(queries_of(work.send_message, person, None, "Hello.")))
     counts.append(len(queries_of(answer, Job.objects.get())))
     counts.append(len(queries_of(work.label, person, look(person)["ask"], YES)))
-    assert counts == [15, 16, 21, 8]
+    assert counts == [15, 16, 22, 8]
 
 
 def test_a_person_has_one_pseudonym_in_all_of_a_researcher_s_campaigns():

@@ -202,8 +202,23 @@ def test_a_bot_that_fails_chat_after_chat_gets_no_more_until_it_is_retried(site,
         person.wait()
     late = campaign.join()
     assert late.state["reason"] == "broken"
+    eventually(lambda: len(bot_server.requests) == 6 and not campaign.progress_of("hosted")["warming_up"])
+    bot_server.default = Answer()
+    assert late.call("state")["reason"] == "broken"
     campaign.post("retry/")
-    assert late.call("state")["step"] == "write"
+    eventually(lambda: late.call("state")["step"] == "write")
+
+
+def test_messages_that_a_bot_s_server_refuses_do_not_stop_the_bot(site, bot_server):
+    bot_server.default = lambda request: Answer(
+        status=400 if "Rude" in request.body["messages"][-1]["content"] else 200
+    )
+    campaign = chats(site, [hosted(bot_server)])
+    for person in [campaign.join() for _ in range(5)]:
+        person.write("Rude!")
+        assert person.wait()["ending"] == "bot_failed"
+    late = campaign.join()
+    eventually(lambda: late.call("state")["step"] == "write")
 
 
 def test_replies_are_unaltered_and_those_that_are_cut_off_or_name_the_bot_are_counted(site, bot_server):

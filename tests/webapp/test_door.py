@@ -7,7 +7,9 @@ from django.utils import timezone
 
 from tests.webapp.in_process import YES, answer, living_worker, look, open_chats, write
 from webapp.actions import work
+from webapp.actions.accounts import revoke_access
 from webapp.actions.campaigns import change_settings
+from webapp.actions.holds import free_expired_holds
 from webapp.models import Job, Participant
 from webapp.queries.door import capacity
 from webapp.queries.progress import progress_of
@@ -60,6 +62,16 @@ def test_those_who_walk_away_hold_nobody_up():
     seen(inside, minutes=4)
     seen(gone, seconds=31)
     assert (look(patient)["step"], look(gone)["place"]) == ("write", 1)
+
+
+def test_only_work_renews_a_hold_and_revoking_frees_it():
+    (inside, waiting), _ = crowd(open_chats(chats_at_once=1), 2)
+    until = Participant.objects.get(pk=inside.pk).hold_until
+    work.leave_comment(inside, "Still here.")
+    assert Participant.objects.get(pk=inside.pk).hold_until == until
+    revoke_access(inside)
+    free_expired_holds()
+    assert look(waiting)["step"] == "write"
 
 
 def test_nobody_is_asked_to_wait_for_chats_that_those_ahead_will_take():

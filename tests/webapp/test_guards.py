@@ -40,6 +40,15 @@ def test_joins_are_limited_by_the_address_that_the_proxy_saw(own_site):
     assert join(4, "203.0.113.2") == 200
 
 
+@pytest.mark.django_db
+def test_sign_ins_are_limited_by_address_and_by_name(client, monkeypatch):
+    monkeypatch.setattr(rates, "SIGN_INS", rates.Rate(1, "sign-ins"))
+    monkeypatch.setattr(rates, "PASSWORDS", rates.Rate(1, "tries"))
+    for name, address, said in ("ann", 1, "match an account"), ("bob", 1, "1 sign-ins"), ("ann", 2, "1 tries"):
+        page = client.post("/sign-in/", {"username": name, "password": "wrong"}, REMOTE_ADDR=f"203.0.113.{address}")
+        assert said in page.text
+
+
 def test_a_limit_ends_with_its_minute():
     rate = rates.Rate(1, "tries")
     rate.count("someone")

@@ -6,9 +6,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from bots import BotError
 from tests.openai_server import Answer
-from tests.running_site import PRODUCTION, eventually, hosted
+from tests.running_site import PRODUCTION, eventually, hosted, recorded
 from tests.webapp.in_process import GENERIC, YES, answer, living_worker, look, open_chats, write
+from webapp import outages
 from webapp.actions import jobs, outcomes, pacing, work
 from webapp.models import Job, Worker
 from webapp.queries.progress import progress_of
@@ -16,6 +18,17 @@ from webapp.queries.workers import hosts_of, living
 from webapp.tasks.resending import first_answer
 
 QWEN = {"name": "big", "kind": "transformers", "model": "Qwen/Qwen3-8B"}
+FREEZE = """
+import time
+from webapp import outages
+from webapp.actions.writing import writing
+from webapp.models import Campaign
+outages.end_stalled_transactions()
+campaign = Campaign.objects.get(slug="%s")
+with writing(campaign.pk):
+    print(campaign.slug, "is locked", flush=True)
+    time.sleep(1000)
+"""
 
 
 def silence(worker):
@@ -107,6 +120,66 @@ def test_a_bot_without_a_worker_gets_no_chats_and_holds_up_no_other_s_replies():
     eventually(lambda: [look(person)["step"] for person in people] == ["label"] * 2, 2)
 
 
+@pytest.mark.django_db
+def test_a_stored_reply_is_not_held_for_ever_for_a_warm_up_that_no_worker_does():
+    campaign = open_chats([GENERIC, GENERIC | {"name": "other"}], reply_delay="auto")
+    worker = living_worker()
+    write(person := work.join(campaign, "someone", None))
+    answer(Job.objects.get(kind="live_reply"))
+    silence(worker)
+    for minutes, step in (9, "wait"), (11, "label"):
+        age(Job.objects, minutes=minutes)
+        outcomes.end_hopeless_waits()
+        assert look(person)["step"] == step
+
+
+@pytest.mark.django_db
+def test_a_job_that_its_worker_never_took_goes_to_another_but_not_straight_after_an_outage(monkeypatch):
+    campaign, _ = open_chats(), (living_worker(), living_worker())
+    write(work.join(campaign, "someone", None))
+    deaf = Job.objects.get().worker
+    Job.objects.update(due_at=timezone.now())
+    for seconds_since_outage, stays in (1, True), (6, False):
+        monkeypatch.setattr(outages, "_last_outage", time.monotonic() - seconds_since_outage)
+        jobs.dispatch_due()
+        assert (Job.objects.get().worker == deaf) == stays
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("waiting", "seconds", "times"), [(1, 15, [15]), (2, 15, [15, 15]), (6, 15, [15]), (1, 50, [20])]
+)
+def test_a_bot_s_slow_replies_are_timed_but_one_silence_counts_once(waiting, seconds, times):
+    campaign, _ = open_chats(), living_worker()
+    for number in range(waiting):
+        write(work.join(campaign, f"person {number}", None))
+    age(Job.objects, seconds=seconds)
+    for job in Job.objects.all():
+        answer(job)
+    assert campaign.bots.get().reply_seconds == pytest.approx(times, abs=2)
+
+
+@pytest.mark.django_db
+def test_a_bot_that_stays_broken_is_tried_ever_more_rarely():
+    open_chats([GENERIC, GENERIC | {"name": "other"}], reply_delay="auto"), living_worker()
+    jobs.dispatch_due()
+    age(Job.objects, hours=10)
+    Job.objects.update(failures=2)
+    job = Job.objects.first()
+    outcomes.fail(jobs.claim(job.pk, job.ticket), BotError("Down.", retry=True))
+    job.refresh_from_db()
+    assert (job.status, round((job.due_at - timezone.now()).total_seconds() / 60)) == ("waiting", 60)
+
+
+@pytest.mark.skipif(not PRODUCTION, reason="SQLite's one server can't go on while it is frozen.")
+def test_a_process_that_freezes_with_a_campaign_s_lock_loses_it(site):
+    campaign = site.campaign(conversations=recorded(2))
+    person, frozen = campaign.join(), site.spawn("shell", "-v", 0, "-c", FREEZE % campaign.slug)
+    eventually(lambda: f"{campaign.slug} is locked" in site.log.read_text())
+    assert person.label()["progress"]["done"] == 1
+    frozen.kill()
+
+
 @pytest.mark.skipif(not PRODUCTION, reason="Without Redis the server is the only worker.")
 def test_real_workers_that_share_no_folder_take_only_their_own_bots(own_site, bot_server):
     own_site.env["TURNMARK_SECRET_KEY"] = "the same on every machine" * 2
@@ -118,6 +191,7 @@ def test_real_workers_that_share_no_folder_take_only_their_own_bots(own_site, bo
     person = campaign.join()
     person.write()
     assert (campaign.progress_of("hosted")["no_worker"], bot_server.requests) == (True, [])
+    assert "another secret key" in own_site.run("worker", fails=True, env={"TURNMARK_SECRET_KEY": "another"})
     worker = own_site.spawn("worker", "--bots", "host*")
     assert (person.wait()["step"], bot_server.requests[0].headers["authorization"]) == ("label", "Bearer sk-1")
     worker.terminate()
@@ -140,9 +214,9 @@ def test_a_bot_that_failed_chat_after_chat_comes_back_by_itself(site, bot_server
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ([(0, "first")], ("first", False)),
-        ([(5, "hung"), (0, "second")], ("second", True)),
-        ([(1, "slow"), (0, ValueError()), (5, "hung"), (5, "hung"), (0, "one too many")], ("slow", False)),
+        ([(0, "first")], "first"),
+        ([(5, "hung"), (0, "second")], "second"),
+        ([(1, "slow"), (0, ValueError()), (5, "hung"), (5, "hung"), (0, "one too many")], "slow"),
     ],
 )
 def test_a_silent_request_is_sent_again_alongside_and_the_first_answer_wins(script, expected):

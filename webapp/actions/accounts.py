@@ -5,6 +5,7 @@ import secrets
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from evaluation.records import InputError
 from webapp.actions.writing import writing
@@ -48,6 +49,7 @@ def revoke_tokens(tokens: QuerySet[ApiToken]) -> int:
 
 
 def revoke_access(participant: Participant) -> None:
-    """Their tokens, links and secret stop working. Their labels stay, and a new link lets them back in."""
+    """Their tokens, links and secret stop working, and their work is freed. A new link lets them back in."""
     with writing(participant.campaign_id):
         Participant.objects.filter(pk=participant.pk).update(token_salt=new_salt(), secret_digest="")
+        Participant.objects.filter(pk=participant.pk, hold_until__isnull=False).update(hold_until=timezone.now())

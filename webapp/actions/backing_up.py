@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from evaluation.records import InputError
 from webapp.actions.writing import writing
-from webapp.backup_file import Header, Migration, Source, key_fingerprint, packed
+from webapp.backup_file import Header, Migration, Source, packed
+from webapp.keys import key_fingerprint
 from webapp.queries.schema import known_migrations, models_after, quoted, table_of
 
 NewCursor = Callable[[], Any]

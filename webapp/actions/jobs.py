@@ -18,12 +18,14 @@ from webapp.actions.writing import writing
 from webapp.celery import WORKER_THREADS, send_job
 from webapp.models import Bot, Campaign, Job, Worker
 from webapp.models.jobs import LIVE, UNFINISHED, queue_for
+from webapp.outages import seconds_since_outage
 from webapp.queries import workers
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=15)
 BACKGROUND_JOBS = WORKER_THREADS // 2  # the other threads stay free for people who are waiting
+AFTER_OUTAGE_SECONDS = 5
 JOBS_AT_A_TIME = 128
 TRIAL_KEPT = timedelta(hours=1)
 
@@ -56,17 +58,20 @@ def dispatch_due(**only: object) -> None:
 def dispatch(bot: Bot, kind: str) -> None:
     """Lease as many of a bot's due jobs as it may run at once, each to a worker. Call it inside a transaction."""
     now = timezone.now()
-    jobs = [*_next_due(bot.pk, kind, Job.Status.LEASED, now), *_next_due(bot.pk, kind, Job.Status.WAITING, now)]
+    # Just after an outage, a lapsed lease's worker probably has the reply, and is about to store it.
+    lapsed = _next_due(bot.pk, kind, Job.Status.LEASED, now) if seconds_since_outage() > AFTER_OUTAGE_SECONDS else []
+    jobs = [*lapsed, *_next_due(bot.pk, kind, Job.Status.WAITING, now)]
     if not jobs or not (hosts := workers.hosts_of(bot, kind, workers.living())):
         return
     load = _jobs_running_on(hosts)
-    for job_id, status, preferred in jobs[: _room(bot, kind)]:
-        worker = min(hosts, key=lambda host: (host.pk != preferred, load[host.pk], random.random()))
+    for job_id, status, last in jobs[: _room(bot, kind)]:
+        is_lapsed = status == Job.Status.LEASED  # then its last worker is the last choice, and else the first
+        worker = min(hosts, key=lambda host: ((host.pk == last) == is_lapsed, load[host.pk], random.random()))
         load[worker.pk] += 1
         ticket = secrets.token_hex(16)
         if _lease(job_id, ticket, worker.pk, now, now + LEASE):
             transaction.on_commit(partial(send_job, job_id, ticket, worker.own_queue(queue_for(kind)), LEASE))
-            if status == Job.Status.LEASED:
+            if is_lapsed:
                 logger.warning("A job's lease lapsed; it goes to worker %s", worker)
                 note_trouble(bot)
 

@@ -39,7 +39,7 @@ def store_reply(job: Job, replies: dict[int, Reply]) -> None:
         prepared.save(chat, "worker")
     pacing.note_reply_time(bot, job.created_at)
     bot.failed_chats_in_a_row = 0
-    prepared.save(bot, "reply_seconds", "failed_chats_in_a_row")
+    prepared.save(bot, "reply_seconds", "replied_at", "failed_chats_in_a_row")
     pacing.schedule(turn, bot.campaign)
 
 

@@ -68,8 +68,6 @@ def fail(claimed: Job, error: BotError) -> None:
         now = timezone.now()
         job.failures, job.failing_since = job.failures + 1, job.failing_since or now
         _note_failure(job, f"Scoring {job.payload['metric']}: {error}" if job.kind == Job.Kind.SCORES else str(error))
-        if job.failures > 2:
-            pacing.note_trouble(job.bot)
         if error.retry and (wait := _seconds_until_retry(job)):
             longest = LONGEST_LIVE_WAIT if job.is_live else LONGEST_BACKGROUND_WAIT
             job.status = Job.Status.WAITING
@@ -77,7 +75,7 @@ def fail(claimed: Job, error: BotError) -> None:
         else:
             _give_up(job)
         job.save(update_fields=["status", "due_at", "error", "failures", "failing_since"])
-        if job.status == Job.Status.FAILED and error.retry:
+        if job.status == Job.Status.FAILED and (error.retry or job.kind == Job.Kind.LIVE_REPLY):
             _keep_watch(job)
         dispatch(job.bot, job.kind)
 
@@ -101,11 +99,13 @@ def _seconds_until_retry(job: Job) -> int | None:
 
 
 def _keep_watch(job: Job) -> None:
-    """A bot that gets no chats because of a fault that may pass is tried until it works."""
+    """A bot that gets no chats is tried on a fixed one, again and again if its fault may pass."""
     if job.kind == Job.Kind.LIVE_REPLY and job.bot.is_broken:
         pacing.order_warm_up(job.bot)
     elif job.kind == Job.Kind.WARM_UP and job.bot.campaign.status == Campaign.Status.OPEN:
-        Job.objects.filter(pk=job.pk).update(status=Job.Status.WAITING, due_at=timezone.now() + WARM_UP_AGAIN, **AFRESH)
+        now = timezone.now()
+        wait = max(WARM_UP_AGAIN, (now - job.created_at) / 10)  # ever more rarely, since each try may be billed
+        Job.objects.filter(pk=job.pk).update(status=Job.Status.WAITING, due_at=now + wait, **AFRESH)
 
 
 def end_hopeless_waits() -> None:
@@ -117,7 +117,8 @@ def end_hopeless_waits() -> None:
         bot = job.bot
         if job.kind == Job.Kind.WARM_UP:
             # The other bots' replies are held until this one is timed. Its job stays, for when a worker comes.
-            if alive and bot.reply_seconds is None and not workers.hosts_of(bot, job.kind, alive):
+            is_unserved = alive and not workers.hosts_of(bot, job.kind, alive)
+            if bot.reply_seconds is None and (is_unserved or now - job.created_at > bot.campaign.longest_wait):
                 with writing(bot.campaign_id):
                     if late.filter(pk=job.pk).exists():
                         _refresh(job)

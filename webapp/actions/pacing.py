@@ -1,6 +1,7 @@
 """When a live reply is shown. Reply time must not tell the bots apart."""
 
 import random
+import statistics
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,9 +15,11 @@ from webapp.actions.writing import writing
 from webapp.models import Assignment, Bot, Campaign, Job, Participant, Turn, Worker
 from webapp.models.jobs import UNFINISHED
 from webapp.queries import workers
-from webapp.queries.chats import live_bots
+from webapp.queries.chats import live_bots, times_asked
 
 TIMES_KEPT = 40
+SILENCE_SECONDS = 3
+LONGEST_SURPRISE = 20  # seconds
 USUAL = 0.8  # the quantile of the slowest bot's times that every reply waits for
 
 
@@ -81,12 +84,19 @@ def store_warm_up(bot: Bot, seconds: list[float]) -> None:
 
 
 def note_reply_time(bot: Bot, asked_at: datetime) -> None:
-    """Queueing and a retry or two count: a bot that needs them would otherwise be the only slow one."""
-    if bot.troubled_at and asked_at < bot.troubled_at:
-        return
-    if bot.reply_seconds is not None or not _rivals(bot.campaign):
-        seconds = (timezone.now() - asked_at).total_seconds()
+    """Queueing, retries and hangs count: a bot that has them would otherwise be the only slow one.
+
+    But a silence that kept several people waiting counts once, as one slow reply.
+    """
+    now, usual = timezone.now(), statistics.median(bot.reply_seconds or [0])
+    is_timed = bot.reply_seconds is not None or not _rivals(bot.campaign)
+    if is_timed and not (bot.troubled_at and asked_at < bot.troubled_at):
+        seconds = min((now - asked_at).total_seconds(), LONGEST_SURPRISE + 3 * usual)
         bot.reply_seconds = [*(bot.reply_seconds or []), round(seconds, 3)][-TIMES_KEPT:]
+    long_ago = now - timedelta(seconds=SILENCE_SECONDS + 2 * usual)
+    if (bot.replied_at or long_ago) <= long_ago and sum(at < long_ago for (at,) in times_asked(bot.pk)) > 2:
+        note_trouble(bot)
+    bot.replied_at = now
 
 
 def schedule(turn: Turn, campaign: Campaign) -> None:

@@ -15,6 +15,7 @@ from evaluation.records import InputError
 from webapp import backup_file
 from webapp.actions.writing import writing
 from webapp.backup_file import Header, Migration, Rows, Table
+from webapp.keys import key_fingerprint
 from webapp.models import Bot, Campaign, Worker
 from webapp.queries.schema import applied_migrations, known_migrations, models_after, quoted, table_of
 
@@ -35,7 +36,7 @@ def restore(stream: IO[bytes], *, without_bot_keys: bool) -> Header:
     if not applied_migrations() <= known_migrations():
         raise InputError("A newer release of Turnmark has used this database. Restore with that release.")
     _require_empty()
-    if header.key_fingerprint != backup_file.key_fingerprint() and not without_bot_keys:
+    if header.key_fingerprint != key_fingerprint() and not without_bot_keys:
         raise InputError(OTHER_KEY)
     # SQLite can't switch its checks off inside a transaction, which its migrations would try to do.
     with connection.constraint_checks_disabled(), writing():

@@ -80,8 +80,6 @@ def _act(stale: Participant, step: Callable[[Participant], None]) -> State:
             raise ConflictError("This study has been deleted.")
         before = _columns(participant)
         chatting.take_up_idle_chat(participant)
-        if participant.hold_until:
-            holds.extend(participant)
         step(participant)
         state = state_of(participant) or _advance(participant)
         # People who wait poll, and a write costs a sync to disk.
@@ -156,6 +154,8 @@ def _store_label(participant: Participant, handle: int, given: dict[str, Any]) -
     prepared.insert(given_label)
     assignment.status = Assignment.Status.LABELLED
     prepared.save(assignment, "status")
+    if participant.hold_until:  # only work renews it, or a repeated call could keep a place for ever
+        holds.extend(participant)
     participant.labels += 1
     participant.last_labelled = assignment
     chatting.after_label(participant, assignment)

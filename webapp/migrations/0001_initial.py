@@ -99,6 +99,7 @@ class Migration(migrations.Migration):
                 ("perplexity", models.JSONField(null=True)),
                 ("stated_perplexity", models.JSONField(null=True)),
                 ("reply_seconds", models.JSONField(null=True)),
+                ("replied_at", models.DateTimeField(null=True)),
                 ("troubled_at", models.DateTimeField(null=True)),
                 ("failed_chats_in_a_row", models.PositiveIntegerField(default=0)),
                 ("running_chats", models.PositiveIntegerField(default=0)),

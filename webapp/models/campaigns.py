@@ -107,6 +107,7 @@ class Bot(models.Model):
     perplexity = models.JSONField(null=True)  # a MeasuredPerplexity
     stated_perplexity = models.JSONField(null=True)  # measured elsewhere, and preferred
     reply_seconds = models.JSONField(null=True)  # its latest reply times; null until timed, empty if that failed
+    replied_at = models.DateTimeField(null=True)
     troubled_at = models.DateTimeField(null=True)  # its last outage; replies asked for before then are not timed
     failed_chats_in_a_row = models.PositiveIntegerField(default=0)
     # Kept as they change, so that dealing a chat need not count all the others.

@@ -1,7 +1,10 @@
+from datetime import datetime
+
 from django.db.models import Exists, OuterRef, QuerySet
 
 from webapp import prepared
-from webapp.models import Assignment, Bot, Campaign, Conversation, Turn
+from webapp.models import Assignment, Bot, Campaign, Conversation, Job, Turn
+from webapp.models.jobs import UNFINISHED
 
 Ending = Conversation.Ending
 
@@ -51,3 +54,9 @@ def can_afford_a_chat(bot: Bot) -> bool:
     """Whether its replies stay within their limit even if this chat and every running one go to their maximum."""
     campaign = bot.campaign
     return bot.live_replies + (bot.running_chats + 1) * campaign.rules.bot_turns.max <= campaign.reply_limit
+
+
+@prepared.rows
+def times_asked(bot: int) -> QuerySet[Job, tuple[datetime]]:
+    """Of the replies that people are waiting for."""
+    return Job.objects.filter(bot=bot, kind=Job.Kind.LIVE_REPLY, status__in=UNFINISHED).values_list("created_at")

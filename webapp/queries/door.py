@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from webapp import prepared
 from webapp.models import Bot, Campaign, Job, Participant, Worker
-from webapp.models.jobs import UNFINISHED
 from webapp.queries import workers
+from webapp.queries.chats import times_asked
 from webapp.queries.instructions import SECONDS_FOR_AN_EXCHANGE, expected_exchanges
 from webapp.queries.participants import labels_of_those_at_work
 
@@ -82,13 +82,8 @@ def _quiet_seconds(bot: Bot) -> float:
 def _is_behind(bot: Bot) -> bool:
     """The estimate knows nothing of other campaigns, quick typists or outages. What is waiting now does."""
     now = timezone.now()
-    ages = [(now - at).total_seconds() for (at,) in _times_asked(bot.pk)]
+    ages = [(now - at).total_seconds() for (at,) in times_asked(bot.pk)]
     return len(ages) > bot.concurrency + 1 or statistics.median(ages or [0]) > 2 * _quiet_seconds(bot) + 3
-
-
-@prepared.rows
-def _times_asked(bot: int) -> QuerySet[Job, tuple[datetime]]:
-    return Job.objects.filter(bot=bot, kind=Job.Kind.LIVE_REPLY, status__in=UNFINISHED).values_list("created_at")
 
 
 def _seconds_until(leavers: int, inside: list[int], places: int, stay: float) -> int:

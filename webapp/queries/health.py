@@ -1,6 +1,7 @@
 """Whether the site can do its work."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 
 from django.conf import settings
@@ -11,6 +12,11 @@ from webapp.models import Campaign
 from webapp.outages import DATABASE_OUTAGE
 
 LEAST_FREE_BYTES = 2**20
+
+
+@cache
+def shared_redis() -> Redis:
+    return Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
 
 
 def faults() -> list[str]:
@@ -24,8 +30,7 @@ def faults() -> list[str]:
         found.append("The disk is full.")
     if settings.REDIS_URL:
         try:
-            with Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2) as redis:
-                redis.ping()
+            shared_redis().ping()
         except RedisError:
             found.append("Redis does not answer.")
     return found

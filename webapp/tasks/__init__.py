@@ -30,7 +30,7 @@ def run_job(job_id: int, ticket: str, ordered_at: float) -> None:
     was_late = time.time() - ordered_at > LATE_SECONDS
     running[job.ticket] = job
     try:
-        result, was_resent = perform(job)
+        result = perform(job)
     except bots.BotError as error:
         failure = error
         _despite_outages(lambda _: on_database(job, outcomes.fail, job, failure))
@@ -38,8 +38,7 @@ def run_job(job_id: int, ticket: str, ordered_at: float) -> None:
         log_outage(error)
         _despite_outages(lambda _: on_database(job, jobs.hand_back, job))
     else:
-        was_delayed = was_late or was_resent
-        _despite_outages(lambda is_retry: on_database(job, outcomes.complete, job, result, was_delayed or is_retry))
+        _despite_outages(lambda is_retry: on_database(job, outcomes.complete, job, result, was_late or is_retry))
     finally:
         del running[job.ticket]
 

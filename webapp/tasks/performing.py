@@ -43,22 +43,21 @@ def on_database(job: Job, function: Callable[..., T], *args: Any) -> T:
     return pool.briefly(function, *args).result() if job.is_live else pool.for_task(function, *args)
 
 
-def perform(job: Job) -> tuple[Any, bool]:
-    """Its result, and whether that came only once a hung request had been sent again."""
+def perform(job: Job) -> Any:
     if outcomes.is_out_of_attempts(job):
         raise bots.BotError("The worker stopped each time that it tried this. The model may not fit in memory.")
     try:
         with nullcontext() if job.is_live or job.kind == Job.Kind.WARM_UP else bots.background():
             if job.kind == Job.Kind.SCORES:
-                return _scores(job), False
+                return _scores(job)
             entry = pool.for_task(runnable_entry, job.bot) if job.bot.kind == "recorded" else job.bot.entry()
             entry, addresses = located(job.bot, entry)
             if job.kind == Job.Kind.PERPLEXITY:
-                return bots.measure_perplexity(entry, pool.for_task(reference_for, job.bot)), False
+                return bots.measure_perplexity(entry, pool.for_task(reference_for, job.bot))
             work = partial(WORK[job.kind], job, bots.load(entry, addresses))
             if job.kind == Job.Kind.LIVE_REPLY and job.bot.kind == "openai":
                 return first_answer(work, max(HUNG_SECONDS, 3 * median(job.bot.reply_seconds or [0])))
-            return work(), False
+            return work()
     except (bots.BotError, *DATABASE_OUTAGE):
         raise
     except InputError as error:

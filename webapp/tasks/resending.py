@@ -11,17 +11,17 @@ MOST_REQUESTS = 4
 _threads = ThreadPoolExecutor(2048, "remote-bot")  # started only as needed
 
 
-def first_answer(ask: Callable[[], T], patience: float) -> tuple[T, bool]:
-    """Asks again, alongside, after each silence of `patience` seconds. Also says whether a later request won."""
+def first_answer(ask: Callable[[], T], patience: float) -> T:
+    """Asks again, alongside, after each silence of `patience` seconds."""
     first = _threads.submit(ask)
     waiting, sent = {first}, 1
     while True:
         done, waiting = wait(waiting, patience, FIRST_COMPLETED)
         if first in done:
-            return first.result(), False
+            return first.result()
         for later in done:
             if later.exception() is None:
-                return later.result(), True
+                return later.result()
         if not done and sent < MOST_REQUESTS:
             waiting.add(_threads.submit(ask))
             sent += 1

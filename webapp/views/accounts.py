@@ -18,6 +18,7 @@ class SignInForm(AuthenticationForm):
 
     def clean(self) -> dict[str, Any]:
         try:
+            rates.SIGN_INS.count(self.request and self.request.META["REMOTE_ADDR"])
             rates.PASSWORDS.count(self.cleaned_data.get("username"))
         except rates.TooOftenError as error:
             self.refusal = str(error)
