@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +34,6 @@ async def lifespan(scope: Any, receive: Any, send: Any) -> None:
     await receive()
     logs.tell_of_events()
     outages.end_stalled_transactions()
-    # Each query lets go of Python's lock, and at the default would wait 5 ms to get it back from a report.
-    sys.setswitchinterval(0.0003)
     events.publish_on(asyncio.get_running_loop())
     sweeper.repeat(free_expired_holds, seconds=1)
     sweeper.repeat(end_hopeless_waits, seconds=5)

@@ -1,6 +1,5 @@
 """The `turnmark` command."""
 
-import gc
 import io
 import os
 import sys
@@ -23,8 +22,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # At the default, collections over the libraries' many objects take a third of an export's time.
-    gc.set_threshold(50_000)
     try:
         import webapp.settings  # noqa: F401
     except (ImproperlyConfigured, OSError) as error:

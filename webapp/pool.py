@@ -1,7 +1,9 @@
 """A few long-lived threads for database work, so that a process's connections are bounded and reused."""
 
 import asyncio
+import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
@@ -13,14 +15,20 @@ from webapp.actions.shared_commits import SharedCommits
 
 T = TypeVar("T")
 
+TRUSTED_SECONDS = 0.5
+
 _request_threads = ThreadPoolExecutor(8, "request")
 _task_threads = ThreadPoolExecutor(4, "task-database")
+_thread = threading.local()
 _starting = threading.Lock()
 
 
 def _submit(threads: ThreadPoolExecutor, call: Callable[[], T]) -> Future[T]:
     def with_working_connection() -> T:
-        close_old_connections()
+        # Checking costs a query, which a connection that worked a moment ago can do without.
+        if connection.errors_occurred or time.monotonic() - getattr(_thread, "used_at", 0) > TRUSTED_SECONDS:
+            close_old_connections()
+        _thread.used_at = time.monotonic()
         return call()
 
     return threads.submit(with_working_connection)
@@ -29,6 +37,8 @@ def _submit(threads: ThreadPoolExecutor, call: Callable[[], T]) -> Future[T]:
 @cache
 def _brief_lane() -> Callable[[Callable[[], Any]], Future[Any]]:
     """Apart from the rest, so that no number of slow reports can keep a label or a reply waiting."""
+    # Each query lets go of Python's lock, and at the default would wait 5 ms to get it back from a busy thread.
+    sys.setswitchinterval(0.0003)
     if connection.vendor == "sqlite":
         return SharedCommits().submit
     return partial(_submit, ThreadPoolExecutor(4, "brief-calls"))

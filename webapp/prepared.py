@@ -9,14 +9,15 @@ argument is a number, a text or a time, and None matches nothing. Use the plain 
 """
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import BigIntegerField, Expression, Func, Model, QuerySet
+from django.db.models import BigIntegerField, Func, Model, QuerySet
 from django.db.models.query import get_related_populators
 from django.db.models.sql import InsertQuery, UpdateQuery
+
+from webapp.statements import StandIn, Statement
 
 P = ParamSpec("P")
 M = TypeVar("M", bound=Model)
@@ -24,35 +25,18 @@ Row = TypeVar("Row")
 Change = tuple[QuerySet[Any], dict[str, Any]]  # which rows, and their new values
 
 
-class _StandIn(Expression):
-    def __init__(self, place: int) -> None:
-        super().__init__(BigIntegerField())
-        self.place = place
-
-    def as_sql(self, compiler: Any, connection: Any) -> Any:
-        return "%s", [self]
-
-
 def _stand_ins(count: int) -> list[Any]:
-    return [_StandIn(place) for place in range(count)]
-
-
-def _run(sql: str, params: Sequence[Any], values: Sequence[Any], result: Callable[[Any], Any]) -> Any:
-    connection = connections[DEFAULT_DB_ALIAS]
-    values = [connection.ops.adapt_datetimefield_value(v) if isinstance(v, datetime) else v for v in values]
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [values[each.place] if isinstance(each, _StandIn) else each for each in params])
-        return result(cursor)
+    return [StandIn(place) for place in range(count)]
 
 
 def _reader(queryset: Any) -> Callable[[Sequence[Any]], list[Any]]:
     compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-    sql, params = compiler.as_sql()
+    statement = Statement(*compiler.as_sql())
     converters = compiler.get_converters([column for column, _, _ in compiler.select])
     make: Callable[[Any], Any] = tuple if queryset.query.values_select else _model_maker(compiler)
 
     def read(values: Sequence[Any]) -> list[Any]:
-        found = _run(sql, params, values, lambda cursor: cursor.fetchall())
+        found = statement.run(values, lambda cursor: cursor.fetchall())
         return [make(row) for row in compiler.apply_converters(found, converters)]
 
     return read
@@ -75,8 +59,8 @@ def _model_maker(compiler: Any) -> Callable[[Any], Any]:
 def _writer(queryset: Any, changes: dict[str, Any]) -> Callable[[Sequence[Any]], int]:
     query = queryset.query.chain(UpdateQuery)
     query.add_update_values(changes)
-    sql, params = query.get_compiler(DEFAULT_DB_ALIAS).as_sql()
-    return lambda values: _run(sql, params, values, lambda cursor: cursor.rowcount)
+    statement = Statement(*query.get_compiler(DEFAULT_DB_ALIAS).as_sql())
+    return lambda values: statement.run(values, lambda cursor: cursor.rowcount)
 
 
 def _once(build: Any, compile: Callable[[Any], Callable[[Sequence[Any]], Any]]) -> Any:
@@ -96,12 +80,9 @@ def first(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, Row | None]:
 
 def count(build: Callable[P, QuerySet[Any]]) -> Callable[P, int]:
     def compile(queryset: Any) -> Callable[[Sequence[Any]], int]:
-        sql, params = (
-            queryset.order_by()
-            .values(n=Func(template="COUNT(*)", output_field=BigIntegerField()))
-            .query.sql_with_params()
-        )
-        return lambda values: _run(sql, params, values, lambda cursor: cursor.fetchone()[0])
+        counted = queryset.order_by().values(n=Func(template="COUNT(*)", output_field=BigIntegerField()))
+        statement = Statement(*counted.query.sql_with_params())
+        return lambda values: statement.run(values, lambda cursor: cursor.fetchone()[0])
 
     return _once(build, compile)
 
@@ -130,23 +111,22 @@ def save(instance: Model, *names: str) -> None:
 
 
 @cache
-def _inserter(model: Any) -> tuple[list[Any], str, list[Any]]:
+def _inserter(model: Any) -> tuple[list[Any], Statement]:
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
     query = InsertQuery(model)
     query.insert_values(fields, [model(None, *_stand_ins(len(fields)))], raw=True)
     compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
     compiler.returning_fields = [model._meta.pk]
-    [(sql, params)] = compiler.as_sql()
-    return fields, sql, params
+    return fields, Statement(*compiler.as_sql()[0])
 
 
 def insert(instance: M) -> M:
     """As `instance.save()`, for a new row."""
-    fields, sql, params = _inserter(type(instance))
+    fields, statement = _inserter(type(instance))
     values = _stored(instance, fields, is_new=True)
     # SQLite before 3.35 can't return a column.
-    instance.pk = _run(
-        sql, params, values, lambda cursor: cursor.fetchall()[0][0] if cursor.description else cursor.lastrowid
+    instance.pk = statement.run(
+        values, lambda cursor: cursor.fetchall()[0][0] if cursor.description else cursor.lastrowid
     )
     instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
     return instance

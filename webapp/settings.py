@@ -1,5 +1,6 @@
 """All settings. What an operator can change comes from the environment: see docs/operating.md."""
 
+import gc
 import re
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from platformdirs import user_data_dir
 from webapp.home import stored_secret
 
 env = environ.Env()
+
+# At the default, collections over the libraries' many objects take a third of an export's time.
+gc.set_threshold(50_000)
 
 HOME = Path(env.str("TURNMARK_HOME", "") or user_data_dir("turnmark")).expanduser().resolve()
 try:

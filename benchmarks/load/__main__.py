@@ -54,8 +54,8 @@ def parse() -> argparse.Namespace:
         parser.error(f"--potato: {options.potato} has no bin/gunicorn")
     if options.labels < 1000:
         parser.error("--labels is at least 1,000")
-    if 2 * options.turns + 1 >= MOST_TURNS:
-        parser.error(f"--turns is below {MOST_TURNS // 2}")
+    if 3 * options.turns + 1 >= MOST_TURNS:
+        parser.error(f"--turns is below {MOST_TURNS // 3}")
     return options
 
 

@@ -24,6 +24,7 @@ async def run(sites: Sites, options: Namespace) -> str:
     site, count = sites.empty("chats"), options.participants
     pauses: dict[str, Pause] = {
         "Out of step": lambda: asyncio.sleep(random.uniform(0, LONGEST_PAUSE)),
+        "Starting together, with no pause": lambda: asyncio.sleep(0),
         "All at one instant": asyncio.Barrier(count).wait,
     }
     columns = {}

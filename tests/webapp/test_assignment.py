@@ -185,8 +185,8 @@ def test_the_database_itself_refuses_a_second_label_from_one_rater():
 def queries_of(action, *arguments):
     with CaptureQueriesContext(connection) as queries:
         action(*arguments)
-    # PostgreSQL's one more, a campaign's lock, is SQLite's BEGIN.
-    return [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"] and "NO KEY" not in query["sql"]]
+    statements = [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"]]
+    return statements[1:] if connection.vendor == "postgresql" else statements  # its one more takes the campaign's lock
 
 
 @pytest.mark.parametrize("size", [3, 300])
@@ -208,10 +208,10 @@ def test_each_step_of_a_chat_takes_a_fixed_number_of_queries(others):
     workers.beat(worker)
     person = work.join(campaign, "someone", None)
     counts = [len(queries_of(work.resume, person))]
-    counts.append(len(queries_of(work.send_message, person, None, "Hello.")))
+    counts.append(len(queries_of(work.send_message, participant_with_work(person.pk), None, "Hello.")))
     counts.append(len(queries_of(answer, Job.objects.get())))
     counts.append(len(queries_of(work.label, person, look(person)["ask"], YES)))
-    assert counts == [15, 16, 22, 8]
+    assert counts == [15, 16, 23, 8]
 
 
 def test_a_person_has_one_pseudonym_in_all_of_a_researcher_s_campaigns():

@@ -1,13 +1,13 @@
 import json
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from websockets.sync.client import connect
 
 from tests.openai_server import Answer, choice, completion
 from tests.running_site import eventually, hosted
-
-GENERIC = {"name": "generic", "kind": "generic"}
+from tests.webapp.in_process import GENERIC, YES
 
 
 def chats(site, bots=(GENERIC,), least=1, most=3, **fields):
@@ -48,6 +48,24 @@ def test_a_reply_must_be_labelled_before_the_next_message_and_a_repeated_message
     person.call("messages", after=greeting, text="How are you?")
     assert [turn["text"] for turn in person.state["turns"]] == ["Hi!", "How are you?", "That sounds lovely."]
     assert len(bot_server.requests) == 1
+
+
+def test_calls_that_race_in_many_chats_are_stored_once_and_keep_to_the_bot_s_concurrency(site, bot_server):
+    bot_server.default = lambda request: Answer(f"Re: {request.body['messages'][-1]['content']}", delay=0.05)
+    campaign = chats(site, [hosted(bot_server, concurrency=2)], most=2, conversations_per_participant=1)
+    people = [campaign.join() for _ in range(8)]
+
+    def thrice(path, body_of):
+        calls = [(person, body_of(person)) for person in people for _ in range(3)]
+        with ThreadPoolExecutor(len(calls)) as pool:
+            list(pool.map(lambda call: call[0].call(path, **call[1]), calls))
+        return [person.wait()["step"] for person in people]
+
+    for ending in ("write", "done"):
+        thrice("messages", lambda person: {"after": person.state["turns"][-1]["id"], "text": person.name})
+        assert thrice("labels", lambda person: {"turn": person.state["ask"], "answers": YES}) == [ending] * 8
+    assert Counter(row["reply"] for row in campaign.labels()) == {f"Re: {person.name}": 2 for person in people}
+    assert (len(bot_server.requests), bot_server.most_at_once) == (16, 2)
 
 
 def test_bots_are_dealt_evenly_and_never_beyond_their_number(site):

@@ -124,11 +124,15 @@ def add_message(participant: Participant, after: int | None, text: str) -> None:
     prepared.insert(reply)
     participant.hold_until = None  # waiting for a bot is not being idle
     bot = next(bot for bot in live_bots(participant.campaign) if bot.pk == chat.bot_id)
-    bot.live_replies += 1
-    prepared.save(bot, "live_replies")
-    payload = {"turns": [reply.pk]}
+    payload = {"turns": [reply.pk], "participant": participant.pk}
     prepared.insert(Job(bot_id=bot.pk, kind=Job.Kind.LIVE_REPLY, payload=payload, worker=chat.worker, created_at=now))
+    _count_reply(bot.pk)  # which locks the bot's row
     dispatch(bot, Job.Kind.LIVE_REPLY)
+
+
+@prepared.update
+def _count_reply(bot: int) -> prepared.Change:
+    return Bot.objects.filter(pk=bot), {"live_replies": F("live_replies") + 1}
 
 
 def _was_sent(participant: Participant, after: int | None, text: str) -> bool:

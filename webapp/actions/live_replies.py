@@ -10,7 +10,7 @@ from webapp import events, prepared
 from webapp.actions import holds, pacing
 from webapp.actions.static_replies import fill
 from webapp.actions.storing import new_item
-from webapp.models import Conversation, Job, Participant, Turn
+from webapp.models import Bot, Conversation, Job, Participant, Turn
 from webapp.queries.participants import participant_with_work
 
 
@@ -21,7 +21,7 @@ def _with_its_chat(turn: int) -> QuerySet[Turn]:
 
 def _turn_and_participant(job: Job) -> tuple[Turn, Participant]:
     [turn] = _with_its_chat(job.payload["turns"][0])
-    participant = participant_with_work(turn.conversation.participant_id or 0)
+    participant = participant_with_work(job.payload["participant"])
     assert participant is not None
     return turn, participant
 
@@ -37,10 +37,17 @@ def store_reply(job: Job, replies: dict[int, Reply]) -> None:
     if chat.worker != job.worker:
         chat.worker = job.worker
         prepared.save(chat, "worker")
+    pacing.schedule(turn, bot.campaign)
+    [bot] = _locked(bot.pk)  # last, since all of the bot's chats wait for it
+    bot.campaign = job.bot.campaign
     pacing.note_reply_time(bot, job.created_at)
     bot.failed_chats_in_a_row = 0
     prepared.save(bot, "reply_seconds", "replied_at", "failed_chats_in_a_row")
-    pacing.schedule(turn, bot.campaign)
+
+
+@prepared.rows
+def _locked(bot: int) -> QuerySet[Bot]:
+    return Bot.objects.filter(pk=bot).select_for_update(no_key=True)
 
 
 def give_up(job: Job) -> None:

@@ -37,7 +37,7 @@ def is_out_of_attempts(job: Job) -> bool:
 
 
 def complete(claimed: Job, result: Any, was_delayed: bool) -> None:
-    with writing(claimed.bot.campaign_id):
+    with writing(claimed.bot.campaign_id, within_chat_of=claimed.payload.get("participant")):
         if (job := held(claimed.pk, claimed.ticket)) is None:
             return
         if was_delayed:

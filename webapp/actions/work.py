@@ -46,7 +46,11 @@ def resume(participant: Participant) -> State:
 
 
 def label(participant: Participant, handle: int, answers: dict[str, Any]) -> State:
-    return _act(participant, lambda current: _store_label(current, handle, answers))
+    def is_within_chat(current: Participant) -> bool:
+        held, last = current.held, 2 * current.campaign.rules.bot_turns.max
+        return _is_chatting(current) and bool(held and held.handle == handle and (held.item.position or last) < last)
+
+    return _act(participant, lambda current: _store_label(current, handle, answers), is_within_chat)
 
 
 def skip(participant: Participant, handle: int) -> State:
@@ -61,7 +65,7 @@ def _require_chats(participant: Participant) -> None:
 
 def send_message(participant: Participant, after: int | None, text: str) -> State:
     _require_chats(participant)
-    return _act(participant, lambda current: chatting.add_message(current, after, text))
+    return _act(participant, lambda current: chatting.add_message(current, after, text), _is_chatting)
 
 
 def finish_chat(participant: Participant) -> State:
@@ -73,19 +77,39 @@ def leave_comment(participant: Participant, text: str) -> State:
     return _act(participant, lambda current: setattr(current, "comment", text))
 
 
-def _act(stale: Participant, step: Callable[[Participant], None]) -> State:
+def _is_chatting(participant: Participant) -> bool:
+    return participant.running_chat is not None and participant.campaign.status != Campaign.Status.CLOSED
+
+
+def _act(
+    stale: Participant,
+    step: Callable[[Participant], None],
+    is_within_chat: Callable[[Participant], bool] = lambda _: False,
+) -> State:
+    """Most of a chat's steps concern nobody else, and so need not wait for the whole campaign."""
+    if is_within_chat(stale):
+        with writing(stale.campaign_id, within_chat_of=stale.pk):
+            if is_within_chat(participant := _reloaded(stale)):
+                return _take_step(participant, step)
     with writing(stale.campaign_id):
-        participant = participant_with_work(stale.pk)
-        if participant is None:
-            raise ConflictError("This study has been deleted.")
-        before = _columns(participant)
-        chatting.take_up_idle_chat(participant)
-        step(participant)
-        state = state_of(participant) or _advance(participant)
-        # People who wait poll, and a write costs a sync to disk.
-        if changed := [name for name, value in _columns(participant).items() if value != before[name]]:
-            participant.seen_at = timezone.now()
-            prepared.save(participant, *sorted({*changed, "seen_at"}))
+        return _take_step(_reloaded(stale), step)
+
+
+def _reloaded(stale: Participant) -> Participant:
+    if (participant := participant_with_work(stale.pk)) is None:
+        raise ConflictError("This study has been deleted.")
+    return participant
+
+
+def _take_step(participant: Participant, step: Callable[[Participant], None]) -> State:
+    before = _columns(participant)
+    chatting.take_up_idle_chat(participant)
+    step(participant)
+    state = state_of(participant) or _advance(participant)
+    # People who wait poll, and a write costs a sync to disk.
+    if changed := [name for name, value in _columns(participant).items() if value != before[name]]:
+        participant.seen_at = timezone.now()
+        prepared.save(participant, *sorted({*changed, "seen_at"}))
     return state
 
 

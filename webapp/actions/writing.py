@@ -4,14 +4,11 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
 
 from evaluation.records import InputError
-from webapp import prepared
-from webapp.models import Campaign
 
 T = TypeVar("T")
 
@@ -22,19 +19,23 @@ class ConflictError(InputError):
     """The request is well formed, but doesn't fit how things stand."""
 
 
-@prepared.rows
-def _lock(campaign: int) -> QuerySet[Campaign, Any]:
-    return Campaign.objects.filter(pk=campaign).select_for_update(no_key=True).values_list("pk")
-
-
 @contextmanager
-def writing(campaign_id: int | None = None) -> Iterator[None]:
-    """A short transaction that has the campaign to itself, on either database."""
+def writing(campaign_id: int | None = None, within_chat_of: int | None = None) -> Iterator[None]:
+    """A short transaction that has the campaign to itself, on either database.
+
+    `within_chat_of` a participant, it runs beside other such ones. It may then change only their running chat, without
+    ending it, and that chat's bot and jobs once it has locked the bot's row.
+    """
     on_sqlite = connection.vendor == "sqlite"
     # SQLite makes a blocked writer sleep and retry, which starves some; a lock hands over at once.
     with _sqlite_writer if on_sqlite else nullcontext(), transaction.atomic():
         if campaign_id is not None and not on_sqlite:
-            _lock(campaign_id)
+            with connection.cursor() as cursor:
+                if within_chat_of is None:
+                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [campaign_id])
+                else:
+                    both = "SELECT pg_advisory_xact_lock_shared(%s), pg_advisory_xact_lock(%s)"
+                    cursor.execute(both, [campaign_id, -within_chat_of])
         yield
 
 
