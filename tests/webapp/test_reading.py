@@ -9,11 +9,17 @@ from django.db import connection
 from evaluation.records import InputError
 from evaluation.report import build_report
 from tests.running_site import recorded
+from tests.webapp.in_process import look, open_campaign
+from webapp.actions import work
 from webapp.actions.accounts import researcher_named
 from webapp.actions.importing import import_files
 from webapp.models import Campaign
+from webapp.queries import pieces
+from webapp.queries.browsing import Filters, conversations_matching
+from webapp.queries.progress import progress_of
 from webapp.queries.records import all_records
 from webapp.queries.study import study_of
+from webapp.reporting import rendered
 
 pytestmark = pytest.mark.django_db
 
@@ -45,3 +51,21 @@ def test_an_export_fails_rather_than_repeat_or_miss_labels():
     import_labels("second", 5)
     with pytest.raises(InputError, match="Export it again"):
         list(records)
+
+
+def test_the_size_of_a_piece_changes_no_figure(monkeypatch):
+    campaign = open_campaign(conversations=recorded(5, "ab", turns=2), raters=2)
+    for number in range(3):
+        person = work.join(campaign, f"person {number}", None)
+        for count in range(9):
+            work.label(person, look(person)["ask"], {"sensible": count % 3 > 0, "specific": count % 2 > 0})
+
+    def figures():
+        found = conversations_matching(campaign, Filters(answer="sensible"))
+        return rendered(study_of(campaign), "json", False), progress_of(campaign), [row.pk for row in found]
+
+    whole = figures()
+    assert whole[1]["labels"] == 27 and whole[2]
+    for size in (1, 2, 5):
+        monkeypatch.setattr(pieces, "SIZE", size)
+        assert figures() == whole

@@ -22,12 +22,16 @@ FAILURES_SHOWN = 20
 def progress_of(campaign: Campaign) -> dict[str, Any]:
     all_bots = list(campaign.bots.all())
     labels, statuses, named = Counter[Any](), Counter[Any](), Counter[Any]()
-    for items in pieces(Item.objects.all(), all_bots):
-        labels += _counts(Label.objects.filter(item__in=items), "item__bot", "source")
-    for conversations in pieces(Conversation.objects.all(), all_bots):
-        turns = Turn.objects.filter(conversation__in=conversations)
-        statuses += _counts(turns.exclude(status=Turn.Status.GIVEN), "conversation__bot", "status")
-        named += _counts(turns.filter(names_itself=True), "conversation__bot")
+    for bot in all_bots:
+        for items in pieces(Item.objects.all(), [bot]):
+            for imported in (False, True):  # an index alone answers this, where a label's source takes its row
+                of_kind = items.filter(conversation__imported=imported)
+                labels[bot.pk, imported] += Label.objects.filter(item__in=of_kind).count()
+        for conversations in pieces(Conversation.objects.all(), [bot]):
+            turns = Turn.objects.filter(conversation__in=conversations, role="assistant")
+            for (status, names_itself), count in _counts(turns, "status", "names_itself").items():
+                statuses[bot.pk, status] += count
+                named[bot.pk] += count * names_itself
     jobs = _counts(Job.objects.filter(bot__campaign=campaign).exclude(kind=Job.Kind.TRIAL), "bot", "kind", "status")
     alive = workers.living()
     counts = mishaps(all_bots)
@@ -40,7 +44,7 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             offered = (made["generated"] + made["pending"]) * campaign.items_per_static_reply
             if bot.spec is None and campaign.takes_participants:
                 offered = bot.items.filter(conversation__imported=False).count()
-            done, wanted = labels[bot.pk, Label.Source.PERSON], offered * campaign.rules.raters
+            done, wanted = labels[bot.pk, False], offered * campaign.rules.raters
         needs = {kind for pk, kind, status in jobs if pk == bot.pk and status in UNFINISHED}
         if campaign.is_interactive and bot.spec and campaign.status != Campaign.Status.CLOSED:
             needs.add(Job.Kind.LIVE_REPLY)
@@ -48,14 +52,14 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             "id": bot.pk,
             "name": bot.name,
             "kind": bot.kind,
-            "labels": sum(labels[bot.pk, source] for source in Label.Source),
+            "labels": labels[bot.pk, False] + labels[bot.pk, True],
             "done": done,
             "wanted": wanted,
             "replies": made | {"total": sum(made.values())},
             "running_chats": bot.running_chats,
             "abandoned": counts[bot.pk]["abandoned"],
             "cut_off": counts[bot.pk]["cut_off"],
-            "named_itself": named[bot.pk,],
+            "named_itself": named[bot.pk],
             "reply_seconds": _spread(bot.reply_seconds),
             "warming_up": any(jobs[bot.pk, Job.Kind.WARM_UP, status] for status in UNFINISHED),
             "measuring_perplexity": any(jobs[bot.pk, Job.Kind.PERPLEXITY, status] for status in UNFINISHED),
