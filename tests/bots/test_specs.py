@@ -89,9 +89,9 @@ def test_every_setting_has_help_and_is_in_the_manual():
 def test_heavy_libraries_are_imported_only_by_the_kinds_that_need_them():
     script = f"""
 import sys, bots, bots.specs
-show = lambda: print(sorted(sys.modules.keys() & {{"torch", "transformers", "httpx", "django"}}))
+show = lambda: print(sorted(sys.modules.keys() & {{"torch", "transformers", "httpx2", "django"}}))
 bots.load({{"kind": "generic"}}); show()
 bots.load({HOSTED}); show()
 """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
-    assert output.splitlines() == ["[]", "['httpx']"]
+    assert output.splitlines() == ["[]", "['httpx2']"]
