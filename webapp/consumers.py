@@ -74,7 +74,9 @@ class StateConsumer(AsyncWebsocketConsumer):
     async def push(self) -> None:
         while True:
             try:
-                seconds, state = await pool.for_participant(self.snapshot)
+                seconds, state = await asyncio.wrap_future(
+                    pool.briefly(self.snapshot, is_under_way=self.sent is not None)
+                )
             except DATABASE_OUTAGE:
                 await asyncio.sleep(1)
                 continue

@@ -35,24 +35,25 @@ def _submit(threads: ThreadPoolExecutor, call: Callable[[], T]) -> Future[T]:
 
 
 @cache
-def _brief_lane() -> Callable[[Callable[[], Any]], Future[Any]]:
+def _brief_lane() -> Callable[[Callable[[], Any], bool], Future[Any]]:
     """Apart from the rest, so that no number of slow reports can keep a label or a reply waiting."""
     # Each query lets go of Python's lock, and at the default would wait 5 ms to get it back from a busy thread.
     sys.setswitchinterval(0.0003)
     if connection.vendor == "sqlite":
         return SharedCommits().submit
-    return partial(_submit, ThreadPoolExecutor(4, "brief-calls"))
+    threads = ThreadPoolExecutor(4, "brief-calls")
+    return lambda call, _: _submit(threads, call)
 
 
-def briefly(function: Callable[..., T], *args: Any) -> Future[T]:
+def briefly(function: Callable[..., T], *args: Any, is_under_way: bool = True) -> Future[T]:
     """For a few quick queries that a participant is waiting on."""
     with _starting:
         submit = _brief_lane()
-    return submit(partial(function, *args))
+    return submit(partial(function, *args), is_under_way)
 
 
 async def for_participant(function: Callable[..., T], *args: Any) -> T:
-    return await asyncio.wrap_future(briefly(function, *args))
+    return await asyncio.wrap_future(briefly(function, *args, is_under_way=False))
 
 
 async def for_request(function: Callable[..., T], *args: Any) -> T:

@@ -6,7 +6,7 @@ from functools import partial
 
 import aiohttp
 
-from benchmarks.cost import Cost, resident_megabytes
+from benchmarks.cost import Cost, resident_megabytes, typical
 from benchmarks.dataset import replies
 from benchmarks.load.columns import by_column
 from benchmarks.load.crowd import Crowd, check_stored
@@ -18,6 +18,7 @@ from benchmarks.turnmark_site import FORMATS, LABELLED, OFFERED
 
 # The report comes last, since a process keeps the memory that it has once taken.
 JOBS = {**{f"Export, {format}": f"export/?format={format}" for format in FORMATS}, "Report": "report/"}
+RUNS = 3
 WARM_UP_LABELS = 200
 
 
@@ -50,7 +51,7 @@ def _alone(running: Running) -> dict[str, tuple[float, Cost]]:
     server, costs = running.server, {}
     for job in JOBS:
         server.request(_path(LABELLED, job))
-        costs[job] = resident_megabytes(server.pid), server.request(_path(OFFERED, job))
+        costs[job] = resident_megabytes(server.pid), typical(RUNS, partial(server.request, _path(OFFERED, job)))
         note(f"{job}: {figure(costs[job][1].seconds)} s")
     return costs
 

@@ -1,9 +1,11 @@
 import threading
+from concurrent.futures import wait
 
 import pytest
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection
 
+from webapp.actions import shared_commits
 from webapp.actions.shared_commits import SharedCommits
 from webapp.actions.writing import writing
 
@@ -11,6 +13,11 @@ pytestmark = [
     pytest.mark.django_db(transaction=True),
     pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite shares commits."),
 ]
+
+
+@pytest.fixture(autouse=True)
+def time_for_a_whole_batch(monkeypatch):
+    monkeypatch.setattr(shared_commits, "LONGEST_WORK", 60)
 
 
 def add(name, then=lambda: None):
@@ -39,3 +46,12 @@ def test_a_failed_call_undoes_only_itself():
 def test_when_sqlite_rolls_everything_back_no_call_is_acknowledged():
     failures, stored = failures_together(add("a"), lambda: connection.connection.rollback(), add("c"))
     assert (failures, stored) == ([OperationalError] * 3, set())
+
+
+def test_what_is_under_way_goes_before_what_is_new():
+    lane, queued, order = SharedCommits(), threading.Event(), []
+    lane.submit(queued.wait, is_under_way=True)
+    answers = [lane.submit(lambda n=n: order.append(n), is_under_way=n % 2 == 1) for n in range(4)]
+    queued.set()
+    wait(answers)
+    assert order == [1, 3, 0, 2]
