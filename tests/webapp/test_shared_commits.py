@@ -43,9 +43,9 @@ def test_a_failed_call_undoes_only_itself():
     assert (failures, stored) == ([type(None), ZeroDivisionError, type(None)], {"a", "c"})
 
 
-def test_when_sqlite_rolls_everything_back_no_call_is_acknowledged():
+def test_when_sqlite_rolls_everything_back_its_calls_fail_and_the_next_starts_afresh():
     failures, stored = failures_together(add("a"), lambda: connection.connection.rollback(), add("c"))
-    assert (failures, stored) == ([OperationalError] * 3, set())
+    assert (failures, stored) == ([OperationalError, OperationalError, type(None)], {"c"})
 
 
 def test_what_is_under_way_goes_before_what_is_new():
