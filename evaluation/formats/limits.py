@@ -9,3 +9,4 @@ ROWS = 10_000_000
 HEADER_LINES = 50  # a table's header is among this many first lines
 UNPACKED_BYTES = 500_000_000  # a whole workbook, or one Parquet row group
 TABLE_CHARACTERS = 5_000_000_000  # all contexts and replies, which a small packed file can repeat without end
+WORKBOOK_ELEMENTS = 4_000_000  # distinct texts; or XML tags in one row, or in a part that has no rows

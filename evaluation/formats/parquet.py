@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evaluation.formats import limits
@@ -57,6 +58,7 @@ def _rows(stream: BinaryIO) -> Iterator[Sequence[object]]:
             raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
         for group in range(file.num_row_groups):
             _check_unpacked(_stated_bytes(file, group))
+        _check_texts_in_lists(stream, file)
         yield file.schema_arrow.names
         for group in range(file.num_row_groups):
             yield from _rows_in(file, group)
@@ -67,6 +69,23 @@ def _stated_bytes(file: Any, group: int) -> int:
     stated = file.metadata.row_group(group)
     lists = [place for place in range(stated.num_columns) if file.schema.column(place).max_repetition_level]
     return stated.total_byte_size + 8 * sum(stated.column(place).num_values for place in lists)
+
+
+def _check_texts_in_lists(stream: BinaryIO, file: Any) -> None:
+    """One row's list can repeat a long text without end, so those are measured while they are still packed."""
+    paths = [leaf.path for leaf in file.schema if leaf.max_repetition_level and leaf.physical_type == "BYTE_ARRAY"]
+    packed = pq.ParquetFile(stream, metadata=file.metadata, pre_buffer=False, read_dictionary=paths)
+    for group in range(file.num_row_groups if paths else 0):
+        lists = packed.read_row_group(group, columns=paths, use_threads=False).columns
+        _check_unpacked(sum(_text_bytes(chunk) for column in lists for chunk in column.chunks))
+
+
+def _text_bytes(array: Any) -> int:
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_text_bytes, array.flatten()))
+    return _text_bytes(array.values) if pa.types.is_nested(array.type) else 0
 
 
 def _rows_in(file: Any, group: int) -> Iterator[Sequence[object]]:

@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import openpyxl
 
@@ -27,6 +27,9 @@ def _lines(stream: BinaryIO) -> Iterator[columns.Line]:
         with zipfile.ZipFile(stream) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
                 raise InputError(f"it unpacks to more than {limits.UNPACKED_BYTES:,} bytes; save it as CSV")
+            for member in archive.infolist():
+                with archive.open(member) as part:
+                    _check_tags(part)
         with closing(openpyxl.load_workbook(stream, read_only=True, keep_links=False)) as book:
             sheet = _label_sheet(book.worksheets)
             results = _results(stream, sheet.title)
@@ -38,6 +41,18 @@ def _lines(stream: BinaryIO) -> Iterator[columns.Line]:
                 values = [_value(cell, line) for cell in row]
                 width = max(width, len(values))  # a workbook leaves out a row's last empty cells
                 yield line, values + [None] * (width - len(values)) if values else values
+
+
+def _check_tags(part: IO[bytes]) -> None:
+    """openpyxl lets go of each row and shared text as it ends, and holds every other tag in memory."""
+    held = texts = 0
+    while chunk := part.read(2**20):
+        held = 0 if b"row>" in chunk or b"si>" in chunk else held + chunk.count(b"<")
+        texts += chunk.count(b"si>") // 2
+        if max(held, texts) > limits.WORKBOOK_ELEMENTS:
+            raise InputError(
+                f"it has more than {limits.WORKBOOK_ELEMENTS:,} texts, or tags in one place; save it as CSV"
+            )
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:

@@ -144,11 +144,11 @@ def test_too_many_samples_or_bots_are_refused(capped, bots, cause):
     assert cause in refusal(capped.api.post("campaigns/", json=fields))
 
 
-def workbook():
+def workbook(filling=b" " * 10**6, times=501):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # noqa: SIM117
         with archive.open("xl/sharedStrings.xml", "w") as member:
-            for _ in range(501):
-                member.write(b" " * 10**6)
+            for _ in range(times):
+                member.write(filling)
     return file.getvalue()
 
 
@@ -167,7 +167,14 @@ def long_lists():
     return pa.chunked_array([pa.ListArray.from_arrays([0, 10**6], pa.nulls(10**6, pa.int8()))] * 63)
 
 
+def list_of_one_text():
+    return pa.ListArray.from_arrays([0, 300], repeated_text())
+
+
 FILES = {
+    "workbook of tiny tags": ("a.xlsx", lambda: workbook(b"<c/>" * 10**6, 100), "4,000,000 texts, or tags"),
+    "workbook of tiny texts": ("a.xlsx", lambda: workbook(b"<si></si>" * 10**6, 50), "4,000,000 texts, or tags"),
+    "Parquet list of one text": ("a.parquet", lambda: parquet(list_of_one_text(), store_schema=False), "500,000,000"),
     "workbook": ("a.xlsx", workbook, "unpacks to more than 500,000,000 bytes"),
     "Parquet of one text": ("a.parquet", lambda: parquet(repeated_text(), store_schema=False), "500,000,000 bytes"),
     "Parquet of one category": ("a.parquet", lambda: parquet(repeated_text()), "500,000,000 bytes"),

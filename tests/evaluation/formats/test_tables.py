@@ -210,3 +210,12 @@ def test_a_file_beyond_a_limit_is_refused(monkeypatch, limit, data, name, messag
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(InputError, match=message):
         read(data, name)
+
+
+@pytest.mark.parametrize("use_dictionary", [True, False])
+def test_a_parquet_context_may_be_a_list_of_messages(use_dictionary):
+    contexts = [[{"role": "user", "content": f"Message {number}"}] for number in range(600)]
+    same = {name: [value] * 600 for name, value in {"bot": "b", "reply": "Ho", "sensible": 1}.items()}
+    table = pa.table({"context": contexts, **same})
+    pq.write_table(table, file := io.BytesIO(), row_group_size=400, use_dictionary=use_dictionary)
+    assert [texts(each) for each in read(file.getvalue(), "a.parquet")] == [[f"Message {n}", "Ho"] for n in range(600)]
