@@ -17,9 +17,11 @@ from pathlib import Path
 import httpx
 import psycopg2
 import redis
+from websockets.sync.client import connect
 
 ROOT = Path(__file__).parent.parent
 PRODUCTION = bool(os.environ.get("TEST_PRODUCTION"))
+GENERIC = {"name": "generic", "kind": "generic"}
 QUESTIONS = [
     {"name": "kind", "text": "Is it kind?"},
     {
@@ -167,6 +169,9 @@ class Site:
         lines = content if isinstance(content, list) else [content]
         path.write_text(content if isinstance(content, str) else "".join(f"{json.dumps(line)}\n" for line in lines))
         return path
+
+    def socket(self, **options):
+        return connect(self.url.replace("http", "ws") + "/ws/work/", proxy=None, **options)
 
     def client_for(self, name):
         headers = {"Authorization": f"Bearer {self.run('token', name).strip()}"}

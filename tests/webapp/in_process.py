@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from bots import Reply
+from tests.running_site import GENERIC
 from webapp.actions import jobs, outcomes, work, workers
 from webapp.actions.accounts import researcher_named
 from webapp.actions.campaigns import set_status
@@ -13,7 +14,6 @@ from webapp.models.jobs import QUEUES
 from webapp.queries.participants import participant_with_work
 
 YES = {"sensible": True, "specific": True}
-GENERIC = {"name": "generic", "kind": "generic"}
 
 
 def open_campaign(slug="study", **fields):

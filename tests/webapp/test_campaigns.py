@@ -3,9 +3,8 @@ import json
 import pytest
 
 from tests.openai_server import Answer
-from tests.running_site import Campaign, contexts, eventually, hosted, new_slug, recorded
+from tests.running_site import GENERIC, Campaign, contexts, eventually, hosted, new_slug, recorded
 
-GENERIC = {"name": "generic", "kind": "generic"}
 STATIC = {"bots": [GENERIC], "contexts": contexts(2)}
 
 

@@ -3,19 +3,13 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from websockets.sync.client import connect
-
 from tests.openai_server import Answer, choice, completion
-from tests.running_site import eventually, hosted
-from tests.webapp.in_process import GENERIC, YES
+from tests.running_site import GENERIC, eventually, hosted
+from tests.webapp.in_process import YES
 
 
 def chats(site, bots=(GENERIC,), least=1, most=3, **fields):
     return site.campaign(kind="interactive", bots=list(bots), bot_turns={"min": least, "max": most}, **fields)
-
-
-def socket_for(person):
-    return connect(person.site.url.replace("http", "ws") + "/ws/work/", proxy=None)
 
 
 def test_a_chat_opens_with_a_greeting_and_runs_from_seven_to_fourteen_labelled_turns(site):
@@ -136,7 +130,7 @@ def test_a_late_last_label_finishes_a_chat_that_had_been_given_up(site):
 
 def test_the_socket_pushes_nothing_until_a_held_reply_is_due(site):
     person = chats(site, reply_delay=1).join()
-    with socket_for(person) as socket:
+    with site.socket() as socket:
         socket.send(json.dumps({"token": person.token}))
         assert json.loads(socket.recv(10)) == person.state
         started = time.monotonic()
@@ -147,7 +141,7 @@ def test_the_socket_pushes_nothing_until_a_held_reply_is_due(site):
 
 
 def test_a_socket_with_a_bad_token_is_closed(site):
-    with socket_for(chats(site).join()) as socket:
+    with site.socket() as socket:
         socket.send(json.dumps({"token": "1_p-0.guess"}))
         assert list(socket) == []
 

@@ -6,11 +6,9 @@ import logging
 import pytest
 from django.core.cache import cache
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from tests.openai_server import Answer
-from tests.running_site import PRODUCTION, hosted, recorded
-from tests.webapp.in_process import GENERIC
+from tests.running_site import GENERIC, PRODUCTION, hosted, recorded
 from webapp import rates
 from webapp.logs import Discreet
 
@@ -65,7 +63,7 @@ def test_revoking_shuts_a_participant_out_until_they_get_a_new_link(site):
     link = f"participants/{campaign.get('participants/')['results'][0]['id']}/link/"
     campaign.request("DELETE", link, status=204)
     person.call("state", 401)
-    with connect(site.url.replace("http", "ws") + "/ws/work/", proxy=None) as socket:
+    with site.socket() as socket:
         socket.send(json.dumps({"token": person.token}))
         assert list(socket) == []
     assert campaign.join("ann").state["reason"] == "known_id"
@@ -82,7 +80,7 @@ def test_the_operator_revokes_a_researcher_s_tokens(site):
 
 def test_another_site_s_page_cannot_open_the_socket(site):
     with pytest.raises(InvalidStatus):
-        connect(site.url.replace("http", "ws") + "/ws/work/", proxy=None, origin="https://elsewhere.test")
+        site.socket(origin="https://elsewhere.test")
 
 
 def test_the_log_names_a_failing_bot_but_no_person_or_secret(site, bot_server):

@@ -2,9 +2,8 @@ import random
 
 import pytest
 
-from tests.running_site import QUESTIONS, Campaign, contexts, eventually, new_slug, recorded
+from tests.running_site import GENERIC, QUESTIONS, Campaign, contexts, eventually, new_slug, recorded
 
-GENERIC = {"name": "generic", "kind": "generic"}
 ABOUT_A_TURN = {"sensible": True, "specific": True, "kind": False, "fault": "Dull"}
 
 

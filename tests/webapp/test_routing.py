@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from bots import BotError
 from tests.openai_server import Answer
-from tests.running_site import PRODUCTION, eventually, hosted, recorded
-from tests.webapp.in_process import GENERIC, YES, answer, living_worker, look, open_chats, write
+from tests.running_site import GENERIC, PRODUCTION, eventually, hosted, recorded
+from tests.webapp.in_process import YES, answer, living_worker, look, open_chats, write
 from webapp import outages
 from webapp.actions import jobs, outcomes, pacing, work
 from webapp.models import Job, Worker

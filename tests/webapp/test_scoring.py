@@ -5,9 +5,7 @@ import pytest
 from scipy import stats
 
 from tests.bots.tiny_flow import saved
-from tests.running_site import Campaign, eventually, new_slug, recorded
-
-GENERIC = {"name": "generic", "kind": "generic"}
+from tests.running_site import GENERIC, Campaign, eventually, new_slug, recorded
 
 
 def rated(count=5, bots="abcd", rater="r1"):

@@ -5,9 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.openai_server import Answer
-from tests.running_site import contexts, eventually, hosted, recorded
-
-GENERIC = {"name": "generic", "kind": "generic"}
+from tests.running_site import GENERIC, contexts, eventually, hosted, recorded
 
 
 def test_a_participant_labels_their_share_and_gets_a_code(site):

@@ -18,6 +18,7 @@ from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import Definition, Rows
 from webapp.models import Bot, Campaign, Conversation, Item, Turn
 from webapp.models.labels import TURNS_THEN_WHOLE
+from webapp.queries.chats import live_bots
 from webapp.queries.records import records_of
 from webapp.spec import CampaignSpec, validated
 
@@ -98,7 +99,7 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
     if not original.takes_participants:
         raise ConflictError("This campaign holds only imported labels, so it has no set-up to copy.")
     data = {file.purpose: file.conversations for file in original.data_files.all()}
-    bots = list(original.bots.exclude(spec=None))
+    bots = live_bots(original)
     # Keys and private bots are lent with a shared campaign, and a copy would keep them after the sharing ends.
     if not (is_owner := owner.pk == original.owner_id):
         for bot in bots:
@@ -122,7 +123,7 @@ def create_preview(original: Campaign) -> Campaign:
     rules = original.stored_rules | {"completion_code": "PREVIEW"}
     with building(original.owner, stored_rules=rules, **fields) as preview, writing(preview.pk):
         if original.is_interactive:
-            for bot in original.bots.exclude(spec=None):
+            for bot in live_bots(original):
                 preview.bots.create(**{field: getattr(bot, field) for field in PREVIEWED_FIELDS})
         else:
             preview.size = _offer_sample(original, preview)

@@ -32,9 +32,9 @@ def messages_of(conversation: int) -> QuerySet[Turn, tuple[int, int, str, str]]:
     return turns.values_list("position", "handle", "role", "text")
 
 
-def was_written_in(conversation: str = "pk") -> Exists:
+def was_written_in() -> Exists:
     """False for a chat that its participant left at the greeting, which says nothing about the bot."""
-    return Exists(Turn.objects.filter(conversation=OuterRef(conversation), role="user"))
+    return Exists(Turn.objects.filter(conversation=OuterRef("pk"), role="user"))
 
 
 def live_bots(campaign: Campaign) -> list[Bot]:

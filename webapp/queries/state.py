@@ -129,8 +129,8 @@ def _asked(campaign: Campaign, assignment: Assignment) -> State:
     """An item's questions, with its conversation up to the turn that they are about."""
     position = assignment.item.position
     turns = messages_of(assignment.conversation_id)
-    # A system prompt may name the bot.
     last = math.inf if position is None else position
+    # A system prompt may name the bot.
     shown = [_turn(handle, role, text) for at, handle, role, text in turns if role != "system" and at <= last]
     return {
         "step": "rate" if position is None else "label",

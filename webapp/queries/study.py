@@ -61,7 +61,7 @@ def _read(campaign: Campaign) -> Study:
         campaign.slug,
         campaign.name,
         campaign.simulated,
-        [BotFacts(bot.name, perplexity_of(bot), **dict(counts[bot.pk])) for bot in bots],
+        [BotFacts(bot.name, perplexity_of(bot), **counts[bot.pk]) for bot in bots],
         Replies(*turns[np.isin(turns[:, 0], votes.item)].T),
         votes,
         ratings_of(campaign, labels, wholes, turns),
