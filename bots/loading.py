@@ -8,7 +8,7 @@ from bots.importing import imported
 from bots.interface import Bot
 from bots.pools import Pool, pool_of
 from bots.recorded import RecordedBot
-from bots.specs import BertSLSpec, BotSpec, GenericSpec, LocalSpec, OpenAISpec, RecordedSpec, parse
+from bots.specs import BertSLSpec, BotSpec, GenericSpec, HumanSpec, LocalSpec, OpenAISpec, RecordedSpec, parse
 from evaluation.records import Chat, InputError
 
 if TYPE_CHECKING:  # it brings numpy, which most commands never need
@@ -35,6 +35,8 @@ def _of_its_kind(spec: BotSpec, addresses: Sequence[str], pool: Pool | None) -> 
             return GenericBot()
         case RecordedSpec():
             return RecordedBot(spec)
+        case HumanSpec():
+            raise InputError("Participants write a human bot's replies, so it speaks only in a campaign.")
         case OpenAISpec():
             from bots.openai import OpenAIBot
 

@@ -219,6 +219,14 @@ class GenericSpec(NamedSpec):
     kind: Literal["generic"] = Field(description="The kind of bot.")
 
 
+class HumanSpec(NamedSpec):
+    """The human baseline: participants write its replies."""
+
+    kind: Literal["human"] = Field(description="The kind of bot.")
+    replies_each: int = Field(10, ge=1, le=10_000, description="Fixed contexts: how many one person writes, as a rule.")
+    wait_minutes: float = Field(3, gt=0, le=60, description="Live chats: the longest wait for a partner or a message.")
+
+
 class RecordedMessage(Settings):
     model_config = ConfigDict(extra="ignore")  # a conversations file may also hold labels
     role: Role = Field(description="Who wrote it.")
@@ -253,6 +261,7 @@ BotSpec = Annotated[
     | OpenAISpec
     | GenericSpec
     | RecordedSpec
+    | HumanSpec
     | DialoFlowSpec
     | MeenaSpec
     | SKTSpec
@@ -265,6 +274,7 @@ KINDS: dict[str, type[NamedSpec]] = {
     "openai": OpenAISpec,
     "generic": GenericSpec,
     "recorded": RecordedSpec,
+    "human": HumanSpec,
     "dialoflow": DialoFlowSpec,
     "meena": MeenaSpec,
     "skt": SKTSpec,
@@ -277,6 +287,7 @@ _SHAPES: dict[str | int, str] = {
     "perplexity": "{value: 10.2, per: word}",
     "safety": "{model: NAME, label: toxic}",
     "bot_turns": "{min: 7, max: 14}",
+    "stop_early": "true, or {decided: true, margin: 3, labels: 5000, budget: 400}",
 }
 _ADAPTER: TypeAdapter[BotSpec] = TypeAdapter(BotSpec, config=ConfigDict(hide_input_in_errors=True))
 

@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from evaluation.intervals import difference_interval
+from evaluation.intervals import Difference, difference_interval
 from evaluation.variance import Means
 
 CORRECTION = "Holm's method, over the pairs of bots on each target"
 
+Pair = tuple[int, int]
+
 
 def compare(target: str, means: Means, names: list[str]) -> list[dict[str, Any]]:
+    pairs = combinations(np.flatnonzero(np.isfinite(means.value)).tolist(), 2)
+    return rows_of(target, {pair: difference_interval(means, *pair) for pair in pairs}, means, names)
+
+
+def rows_of(target: str, results: dict[Pair, Difference], means: Means, names: list[str]) -> list[dict[str, Any]]:
     """Each difference is a minus b, with a listed first."""
-    pairs = list(combinations(np.flatnonzero(np.isfinite(means.value)).tolist(), 2))
-    results = [difference_interval(means, a, b) for a, b in pairs]
-    corrected = iter(holm([p for _, p in results if p is not None]))
+    corrected = iter(holm([p for _, p in results.values() if p is not None]))
     return [
         {
             "a": names[a],
@@ -26,7 +31,7 @@ def compare(target: str, means: Means, names: list[str]) -> list[dict[str, Any]]
             "p_raw": None if p is None else six_digits(p),
             "paired": bool(means.layout.paired[a, b]),
         }
-        for (a, b), (difference, p) in zip(pairs, results, strict=True)
+        for (a, b), (difference, p) in results.items()
     ]
 
 

@@ -1,10 +1,13 @@
 """Join votes to replies, and work out from the data alone which replies are not independent."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from evaluation.settling import fewest_votes, places
 from evaluation.study import UNKNOWN_RATER, Ids, Study, Votes
 from evaluation.variance import Layout, renumber
 
@@ -34,6 +37,18 @@ class Design:
     vote: Ids  # for each of the layout's answers, its position in `votes`
     item: Ids  # for each of the layout's rows, its number in `votes`
     items: Items
+    settled_of: int | None = None
+
+    @cached_property
+    def place(self) -> Ids:
+        return places(self.votes.item)
+
+    @cached_property
+    def is_unconditional(self) -> NDArray[np.bool_]:
+        """For each vote, whether it would have been asked for whatever the others said."""
+        if self.settled_of is None:
+            return np.ones(len(self.votes.item), bool)
+        return self.place < fewest_votes(self.settled_of)
 
 
 def infer_design(study: Study) -> Design:
@@ -44,12 +59,13 @@ def infer_design(study: Study) -> Design:
     items, item = np.unique(votes.item[counted], return_inverse=True)
     votes = Votes(item, votes.rater[counted], votes.sensible[counted], votes.specific[counted])
     reply_item = np.searchsorted(items, replies.item[labelled])
-    row, vote = _join(reply_item, item)
+    row, vote = join(reply_item, item)
 
     bot, chat, rater = replies.bot[labelled], replies.conversation[labelled], votes.rater[vote]
     protocol, layout, cluster = cluster_replies(len(study.bots), bot, chat, replies.context[labelled], row, rater)
     turn = None if replies.turn is None else replies.turn[labelled]
-    return Design(protocol, layout, votes, vote, reply_item, Items(bot, chat, turn, cluster, row, rater, protocol))
+    rated = Items(bot, chat, turn, cluster, row, rater, protocol)
+    return Design(protocol, layout, votes, vote, reply_item, rated, study.settled_of)
 
 
 def cluster_replies(
@@ -70,7 +86,7 @@ def cluster_replies(
     return protocol, Layout(bots, bot, unit, cluster, row, rater), cluster
 
 
-def _join(reply_item: Ids, vote_item: Ids) -> tuple[Ids, Ids]:
+def join(reply_item: Ids, vote_item: Ids) -> tuple[Ids, Ids]:
     """The positions of every reply and vote that have the same item, in the order of the replies."""
     per_item = np.bincount(vote_item)
     count = per_item[reply_item]

@@ -1,10 +1,12 @@
 """95% intervals for a bot's mean and for the difference between two bots."""
 
 import math
+from dataclasses import replace
 from typing import TypedDict
 
 from scipy.special import expit, logit, stdtr, stdtrit
 
+from evaluation.sequential import level_at, repeated_p
 from evaluation.variance import Means
 
 ALPHA = 0.05
@@ -15,6 +17,9 @@ class Estimate(TypedDict):
     value: float
     low: float | None
     high: float | None
+
+
+Difference = tuple[Estimate | None, float | None]  # with its p-value
 
 
 def rounded(number: float) -> float:
@@ -31,9 +36,10 @@ def estimate(value: float, low: float = math.nan, high: float = math.nan) -> Est
     return {"value": rounded(value), "low": None, "high": None}
 
 
-def critical_t(units: int, df: float) -> float:
-    """Student's two-sided quantile, or NaN where there is too little data for an interval."""
-    return float(stdtrit(df, 1 - ALPHA / 2)) if units >= MIN_UNITS and df >= 1 else math.nan
+def critical_t(units: int, df: float, look: int | None = None) -> float:
+    """Student's two-sided quantile, at a look's level if any, or NaN where there is too little data for an interval."""
+    level = ALPHA if look is None else level_at(look, ALPHA)
+    return float(stdtrit(df, 1 - level / 2)) if units >= MIN_UNITS and df >= 1 else math.nan
 
 
 def mean_interval(means: Means, bot: int) -> Estimate | None:
@@ -43,7 +49,7 @@ def mean_interval(means: Means, bot: int) -> Estimate | None:
     so a share gets [p - q p, p + q (1 - p)].
     """
     value, units = float(means.value[bot]), int(means.layout.units[bot])
-    t = critical_t(units, means.layout.df[bot])
+    t = critical_t(units, means.layout.df[bot], means.look(bot))
     margin = t * math.sqrt(means.variance(bot))
     if margin > 0 and means.is_share:
         margin = t * _jackknife_logit(means, bot) if means.by_rater else margin / (value * (1 - value))
@@ -68,7 +74,12 @@ def _jackknife_logit(means: Means, bot: int) -> float:
     return math.sqrt((rest * (logit(without) - logit(value)) ** 2).sum())
 
 
-def difference_interval(means: Means, a: int, b: int) -> tuple[Estimate | None, float | None]:
+def plain_p(means: Means, a: int, b: int) -> float | None:
+    """As if this were the only look."""
+    return difference_interval(replace(means, looks=()), a, b)[1]
+
+
+def difference_interval(means: Means, a: int, b: int) -> Difference:
     """D +- t sqrt(V) at the smaller df of the two, and the p-value that is under 0.05 just when that excludes 0.
 
     Shares with no variation get [D - q (1 + D), D + q (1 - D)], which reaches 0 at t = sqrt(n |D|).
@@ -76,7 +87,8 @@ def difference_interval(means: Means, a: int, b: int) -> tuple[Estimate | None, 
     layout = means.layout
     value = float(means.value[a] - means.value[b])
     units, df = int(min(layout.units[a], layout.units[b])), float(min(layout.df[a], layout.df[b]))
-    t, error = critical_t(units, df), math.sqrt(means.variance(a, b))
+    look = means.look(a, b)
+    t, error = critical_t(units, df, look), math.sqrt(means.variance(a, b))
     if math.isnan(t + value) or not (0 < error < math.inf or means.is_share):
         return estimate(value), None
     if error > 0:
@@ -85,4 +97,5 @@ def difference_interval(means: Means, a: int, b: int) -> tuple[Estimate | None, 
     else:
         unseen = t**2 / (units + t**2)
         low, high, statistic = value - unseen * (1 + value), value + unseen * (1 - value), math.sqrt(units * abs(value))
-    return estimate(value, low, high), float(2 * stdtr(df, -statistic))
+    p = float(2 * stdtr(df, -statistic))
+    return estimate(value, low, high), p if look is None else repeated_p(p, look)

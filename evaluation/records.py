@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant"]
 Source = Literal["person", "import", "simulation", "model"]
-VoteRule = Literal["majority", "dawid_skene"]
+VoteRule = Literal["majority", "mean", "dawid_skene"]
 Answers = dict[str, bool | int | float | str]
 Chat = list[dict[str, str]]  # OpenAI-style messages: role and content only
 

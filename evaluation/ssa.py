@@ -1,7 +1,7 @@
 """Sensibleness, specificity and their average (Adiwardana et al. 2020, arXiv 2001.09977).
 
 Each vote is gated, each reply takes the majority per question, and a bot's score is the mean over its replies.
-Dawid and Skene's rule, in weighing.py, may take the majority's place.
+The mean vote, or Dawid and Skene's rule in weighing.py, may take the majority's place.
 """
 
 from dataclasses import dataclass, replace
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from evaluation.design import Design
 from evaluation.records import VoteRule
+from evaluation.settling import fewest_votes, votes_wanted
 from evaluation.study import Ids, Values, Votes
 from evaluation.variance import Layout, Means, bot_means, estimate_means, renumber, totals
 from evaluation.weighing import Weighing, can_weigh
 
 TARGETS = ("sensibleness", "specificity", "ssa")
 MAX_UNDECIDED = 0.01  # the share of a bot's replies whose majority may hang on missing answers
+_TIES = ", a tie counting half"
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,15 @@ def score(design: Design, rule: VoteRule = "majority", values_only: bool = False
     asked = not np.isnan(votes.specific).all()
     scored = asked & _has_specificity(layout, votes.sensible[design.vote], answers)
 
-    first = _majorities(layout, votes.sensible[design.vote])
-    second = _majorities(layout, np.where(missing, 0.5, answers))  # half a vote each way is an abstention
+    sensible = votes.sensible[design.vote]
+    if rule == "mean":
+        first, second = _mean_votes(design, sensible), _mean_votes(design, _filled_in(layout, sensible, answers))
+    else:  # half a vote each way is an abstention
+        first, second = _majorities(design, sensible), _majorities(design, np.where(missing, 0.5, answers))
     both = (first[0] + second[0]) / 2, (first[1] + second[1]) / 2
     majorities, pulls = zip(first, second, both, strict=True)
     weighing = Weighing(design, specific) if rule == "dawid_skene" and can_weigh(design) else None
-    # Under either rule, the pulls on the majority show the raters' habits.
+    # Under Dawid and Skene's rule too, the pulls on the majority show the raters' habits.
     means = {
         target: estimate_means(layout, scores, pull, is_share=True, by_rater=design.protocol == "interactive")
         for target, scores, pull in zip(TARGETS, weighing.scores if weighing else majorities, pulls, strict=True)
@@ -79,23 +84,66 @@ def majority(yes: Values | Ids, votes: Ids) -> Values:
     return (np.sign(2 * yes - votes) + 1) / 2
 
 
-def vote_rule(fewest: int, most: int, any_even: bool, is_weighed: bool) -> str:
+def unsettled(design: Design, raters: int) -> int:
+    """How many replies a further vote could still change."""
+    votes = design.votes
+    count = np.bincount(votes.item)
+    yeses = (np.bincount(votes.item, np.nan_to_num(answers)) for answers in (votes.sensible, gate(votes)))
+    return int((votes_wanted(raters, count, *yeses) > count)[design.item].sum())
+
+
+def vote_rule(design: Design, rule: VoteRule) -> str:
+    """In words. Scores compare only where these are the same."""
+    counts, full = design.layout.answers, design.settled_of
+    if full and rule != "dawid_skene":
+        if rule == "majority":
+            return f"majority of {full} raters{_TIES if full % 2 == 0 else ''}, stopping once it is settled"
+        counts = np.minimum(counts, fewest_votes(full))
+    fewest, most = int(counts.min()), int(counts.max())
     if most == 1:
         return "one rater's vote"
     count = str(most) if fewest == most else f"{fewest} to {most}"
-    if is_weighed:
+    if rule == "dawid_skene":
         return f"Dawid-Skene weighting of {count} raters"
-    return f"majority of {count} raters" + (", a tie counting half" if any_even else "")
+    if rule == "mean":
+        return f"mean vote of {'the first ' if full else ''}{count} raters"
+    return f"majority of {count} raters{_TIES if (counts % 2 == 0).any() else ''}"
 
 
-def _majorities(layout: Layout, answers: Values) -> tuple[Values, Values]:
+def _majorities(design: Design, answers: Values) -> tuple[Values, Values]:
     """Each reply's majority, and each vote's pull: the majority, less what it would be without that vote."""
+    layout = design.layout
     yes = totals(layout.row, answers, len(layout.bot))
     scores = majority(yes, layout.answers)
     pulls = scores[layout.row] - majority(yes[layout.row] - answers, layout.answers[layout.row] - 1)
     # The usual pull depends on the bot and on the number of votes. Only what departs from it is the rater's own.
     alike = renumber(layout.answers * layout.bots + layout.bot)[layout.row]
+    if design.settled_of:  # the number of votes then follows from them, and so is the raters' doing too
+        pulls, alike = pulls * _seen_weights(design, design.settled_of, answers), renumber(layout.bot)[layout.row]
     return scores, pulls - (np.bincount(alike, pulls) / np.bincount(alike))[alike]
+
+
+def _seen_weights(design: Design, raters: int, answers: Values) -> Values:
+    """Only a 3 to 2 vote has pulls, and stopping is sure to show one only if its first four split: 3 times in 5."""
+    layout = design.layout
+    early = totals(layout.row, answers * (design.place[design.vote] < raters - 1), len(layout.bot))
+    weights = np.where(2 * early == raters - 1, raters / fewest_votes(raters), 0)
+    return np.where((layout.answers == raters) & (raters % 2 == 1), weights, 1)[layout.row]
+
+
+def _mean_votes(design: Design, answers: Values) -> tuple[Values, Values]:
+    """Each reply's mean vote. One of k votes y has the pull (y - p) / k."""
+    layout, counts = design.layout, design.is_unconditional[design.vote]
+    weights = counts / totals(layout.row, counts.astype(np.float64), len(layout.bot))[layout.row]
+    scores = totals(layout.row, answers * weights, len(layout.bot))
+    return scores, (answers - bot_means(layout, scores)[layout.bot[layout.row]]) * weights
+
+
+def _filled_in(layout: Layout, sensible: Values, specific: Values) -> Values:
+    """A missing answer counts as the bot's usual one after "sensible"."""
+    bot, given = layout.bot[layout.row], (sensible == 1) & ~np.isnan(specific)
+    usual = totals(bot[given], specific[given], layout.bots) / np.bincount(bot[given], minlength=layout.bots).clip(1)
+    return np.where(np.isnan(specific), usual[bot], specific)
 
 
 def _has_specificity(layout: Layout, sensible: Values, specific: Values) -> NDArray[np.bool_]:

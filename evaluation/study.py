@@ -24,11 +24,12 @@ class Replies:
     conversation: Ids
     context: Ids  # equal where the messages before the reply are equal
     turn: Ids | None = None  # needed to match metrics' scores of turns
+    stage: Ids | None = None  # the first look that reads it, from 1; needed where the study has looks
 
 
 @dataclass(frozen=True)
 class Votes:
-    """One row for each label. Answers are 1, 0, or NaN where the question was not asked."""
+    """One row for each label, in the order given. Answers are 1, 0, or NaN where the question was not asked."""
 
     item: Ids
     rater: Ids
@@ -48,6 +49,28 @@ class Ratings:
     context: Ids | None = None  # with `turn`, as in Replies
     is_share: bool = False  # a yes/no question, or one option of a choice: the answers are 1 and 0
     better: Better = "higher"  # None where no answer is better in itself, as for one option of a choice
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """One row for each label on a pair of replies or of whole chats."""
+
+    item: Ids
+    cluster: Ids  # equal for pairs that may share a context or a chat
+    first: Ids  # a position in Study.bots
+    second: Ids
+    rater: Ids
+    outcome: Values  # 1 where the first was preferred, 0 where the second was, and 0.5 for a tie
+    first_was_left: Values  # 1, 0, or NaN where that is not known
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """A sample of an earlier campaign's replies: as bot 0 with the votes of then, and as bot 1 with new ones."""
+
+    campaign: str
+    replies: Replies
+    votes: Votes
 
 
 @dataclass(frozen=True)
@@ -101,6 +124,8 @@ class BotFacts:
     abandoned: int = 0  # those that the participant left early
     failures: int = 0  # replies that never came, after every retry
     cut_off: int = 0  # replies stopped by the token limit
+    look: int | None = None  # the last that read it, and 1 before any; None unless looks could have stopped it
+    rests: bool = False  # that look ended its labelling
 
 
 @dataclass(frozen=True)
@@ -126,3 +151,7 @@ class Study:
     metrics: dict[str, Metric] = field(default_factory=dict)
     exclusions: Exclusions | None = None
     vote_rule: VoteRule = "majority"
+    settled_of: int | None = None  # the full number of raters, where replies were labelled only until settled
+    looks_taken: int = 0
+    preferences: Preferences | None = None
+    rechecks: list[Recheck] = field(default_factory=list)

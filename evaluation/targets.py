@@ -24,7 +24,8 @@ def score_targets(design: Design, scores: ssa.Scores) -> dict[str, Target]:
     has_specificity = ~np.isnan(scores.means["specificity"].value)[design.layout.bot]
     specific = np.where(has_specificity[design.layout.row], scores.specific[design.vote], np.nan)
     answers = dict(zip(ssa.TARGETS, (sensible, specific, (sensible + specific) / 2), strict=True))
-    return {name: Target(scores.means[name], design.items, answers[name]) for name in ssa.TARGETS}
+    counts = design.is_unconditional[design.vote]
+    return {name: Target(scores.means[name], design.items, np.where(counts, answers[name], np.nan)) for name in answers}
 
 
 def rating_targets(study: Study) -> dict[str, Target]:

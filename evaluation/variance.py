@@ -97,6 +97,10 @@ class Means:
     of_raters: Values  # [bots, bots]; with what comes of estimating their weights, if they have any
     is_share: bool  # between 0 and 1
     by_rater: bool  # the clusters are raters
+    looks: tuple[int | None, ...] = ()  # each bot's last, in a study that may stop early
+
+    def look(self, *bots: int) -> int | None:
+        return min((look for bot in bots if self.looks and (look := self.looks[bot]) is not None), default=None)
 
     def variance(self, a: int, b: int | None = None) -> float:
         """V of bot a's mean, or of a's minus b's. Exactly 0 where clusters differ by no more than rounding error."""

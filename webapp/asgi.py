@@ -16,9 +16,10 @@ from django.conf import settings  # noqa: E402
 from servestatic import ServeStaticASGI  # noqa: E402
 
 from webapp import embedded, events, logs, outages, sweeper  # noqa: E402
+from webapp.actions.expiring import free_expired_holds  # noqa: E402
 from webapp.actions.hidden import purge_overdue  # noqa: E402
-from webapp.actions.holds import free_expired_holds  # noqa: E402
 from webapp.actions.outcomes import end_hopeless_waits  # noqa: E402
+from webapp.actions.stopping import stop_where_due  # noqa: E402
 from webapp.actions.workers import announce_key, forget_the_dead  # noqa: E402
 from webapp.consumers import StateConsumer  # noqa: E402
 from webapp.handler import PooledHandler  # noqa: E402
@@ -36,6 +37,7 @@ async def lifespan(scope: Any, receive: Any, send: Any) -> None:
     outages.end_stalled_transactions()
     events.publish_on(asyncio.get_running_loop())
     sweeper.repeat(free_expired_holds, seconds=1)
+    sweeper.repeat(stop_where_due, seconds=1)
     sweeper.repeat(end_hopeless_waits, seconds=5)
     sweeper.repeat(announce_key, seconds=5)
     sweeper.repeat(_tidy, seconds=60)

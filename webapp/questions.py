@@ -91,6 +91,14 @@ OVERALL = Question(
     low="Very poor",
     high="Excellent",
 )
+BETTER = Question(
+    name="better",
+    text="Which is better?",
+    hint="The better one makes more sense, and is more specific to the conversation.",
+    type="choice",
+    about="conversation",
+    options=["left", "tie", "right"],
+)
 
 OwnQuestion = Annotated[Question, BeforeValidator(lambda value: OVERALL if value == "overall" else value)]
 

@@ -18,6 +18,7 @@ from evaluation.metrics import CATALOGUE
 from evaluation.records import InputError, VoteRule
 from webapp.marketplaces.presets import Recruiting
 from webapp.questions import OwnQuestion, check_own
+from webapp.stop_rules import StopEarly, StopRules
 from webapp.wording.spec import Language, WordingSpec
 
 MAX_MESSAGE_LENGTH = 2000
@@ -52,7 +53,6 @@ Name = Annotated[Text, Field(min_length=1, max_length=200)]
 Data = Annotated[Text | list[Any], _explained("a file's name, or a list of conversations")]
 Delay = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=300)], _explained("auto, or 0 to 300 seconds")]
 Count = Annotated[Literal["auto"] | Annotated[int, Field(ge=1, le=10**9)], _explained("auto, or a whole number from 1")]
-OFF = (None, False, "false", "False", "no", "off")
 CHECK_WORDS = {
     **dict.fromkeys(("none", "null", "false", "no", "off"), "none"),
     **dict.fromkeys(("default", "true", "yes", "on"), "default"),
@@ -63,7 +63,8 @@ _as_a_word = BeforeValidator(
 Checks = Annotated[Literal["default", "none", "own"], _as_a_word, _explained("default, none or own")]
 ChecksOrData = Annotated[Text | list[Any], _as_a_word, _explained("default, none, a file's name, or a list")]
 CHECK_FIELDS = ("onboarding", "gold")
-Never = Annotated[Literal[False], BeforeValidator(lambda value: False if value in OFF else value), _explained("false")]
+Slugs = Annotated[list[Slug], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])]
+FIXED_RULES = ("questions", "sample", "opponents")
 
 
 def _one_of(names: list[str]) -> AfterValidator:
@@ -96,7 +97,13 @@ class Rules(Recruiting):
 
     raters: int = Field(5, ge=1, le=1000, description="Labels for each reply.")
     items_per_participant: int = Field(50, ge=1, le=1_000_000, description="One person's share, with gold items.")
-    stop_when_settled: Never = False
+    stop_when_settled: bool = Field(False, description="Stop labelling a reply once no vote can change its majorities.")
+    stop_early: StopEarly = Field(StopRules.model_validate({}), description="When the campaign closes itself.")
+    sample: int | None = Field(
+        None, ge=1, le=1_000_000, description="People label only this many of the contexts or chats, drawn at random."
+    )
+    opponents: int = Field(4, ge=2, le=MOST_BOTS, description="About how many others each reply or chat is set beside.")
+    recheck: int = Field(100, ge=0, le=10_000, description="How many of an earlier campaign's replies to label again.")
     conversations_per_bot: int = Field(100, ge=1, le=1_000_000, description="Finished chats wanted for each bot.")
     conversations_per_participant: int = Field(3, ge=1, le=1000, description="Chats that one person has.")
     bot_turns: BotTurns = Field(BotTurns(min=7, max=14), description="Labelled replies in a chat.")
@@ -118,7 +125,8 @@ class Rules(Recruiting):
         {}, description="For a metric, a model in place of its default."
     )
     vote_rule: VoteRule = Field(
-        "majority", description="dawid_skene weighs raters. Its scores don't compare with a majority's."
+        "majority",
+        description="mean is the mean vote; dawid_skene weighs raters. Two rules' scores don't compare.",
     )
     language: Language = Field("en", description="Of the participants' page, such as en, pt-BR or ar.")
     onboarding: Checks = Field("default", description="A lesson and a test before the work.")
@@ -144,41 +152,73 @@ class Rules(Recruiting):
             raise ValueError(f"replies_per_bot: should allow one whole chat, of {self.bot_turns.max} replies")
         return self
 
+    def check_suits(self, kind: str) -> None:
+        stop, is_pairwise = self.stop_early, kind == "pairwise"
+        faults = {
+            "stop_when_settled: is for a static campaign": self.stop_when_settled and kind != "static",
+            "sample: is for fixed contexts or recorded chats": self.sample and kind == "interactive",
+            "stop_early: a pairwise campaign can stop only by labels or budget": is_pairwise and stop.needs_looks,
+            "questions: a pairwise campaign asks only which is better": is_pairwise and self.questions,
+            "onboarding: a pairwise campaign has no test": is_pairwise and self.onboarding not in ("default", "none"),
+        }
+        if fault := next((text for text, applies in faults.items() if applies), None):
+            raise InputError(fault)
 
-class CampaignSpec(Rules, WordingSpec):
+    @model_validator(mode="after")
+    def _can_count_its_budget(self) -> Self:
+        if (budget := self.stop_early.budget) and not 0 < float(self.pay or 0) <= float(budget):
+            raise ValueError("stop_early.budget: needs a pay, and should be enough for one person")
+        return self
+
+
+class Comparison(Settings):
+    compare_with: Slugs = Field([], max_length=20, description="Earlier campaigns, whose bots join the report.")
+
+
+class CampaignSpec(Rules, WordingSpec, Comparison):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     slug: Slug = Field(description="The campaign's name in links, which participants see.")
     name: Name | None = Field(None, description="Shown in reports, never to participants.")
-    kind: Literal["static", "interactive"] = Field("static", description="Fixed contexts, or live chats.")
+    kind: Literal["static", "interactive", "pairwise"] = Field(
+        "static", description="Fixed contexts, live chats, or two replies or chats side by side."
+    )
     bots: list[BotSpec] = Field([], max_length=MOST_BOTS, description="The systems to compare.")
     contexts: Data | None = Field(None, description="Static: each bot answers each of these.")
     conversations: Data | None = Field(None, description="Static, instead of bots and contexts: recorded chats.")
+    second_opinion_of: Slug | None = Field(None, description="Instead of conversations: a chat campaign's slug.")
     reference: Data | None = Field(None, description="Held-out human conversations, for perplexity.")
     onboarding: ChecksOrData = Field("default", description="default, none, or your own test items.")  # type: ignore[assignment]
     gold: ChecksOrData = Field("default", description="default, none, or your own gold items.")  # type: ignore[assignment]
 
     @model_validator(mode="after")
     def _has_something_to_label(self) -> Self:
+        self.check_suits(self.kind)
+        recorded = [source for source in (self.conversations, self.second_opinion_of) if source is not None]
         if self.kind == "interactive":
-            if self.contexts is not None or self.conversations is not None:
+            if self.contexts is not None or recorded:
                 raise ValueError("an interactive campaign takes no contexts or conversations")
             if not self.bots:
                 raise ValueError("bots: an interactive campaign needs at least one")
             if any(bot.kind == "recorded" for bot in self.bots):
                 raise ValueError("bots: a recorded bot can't take part in a live chat")
-        elif self.conversations is not None:
+        elif recorded:
             if self.bots or self.contexts is not None:
                 raise ValueError("give conversations, or bots and contexts, but not both")
-        elif not self.bots or self.contexts is None:
-            raise ValueError("a static campaign needs bots and contexts, or else conversations")
+            if recorded[1:]:
+                raise ValueError("give conversations or second_opinion_of, but not both")
+        elif not self.bots or (self.contexts is None and not self.compare_with):
+            raise ValueError(f"a {self.kind} campaign needs bots and contexts, or else conversations")
+        if sum(bot.kind == "human" for bot in self.bots) > 1:
+            raise ValueError("bots: only one can be human")
         names = [bot.name for bot in self.bots]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"bots: two are named {repeated!r}; give each its own name")
         return self
 
     def rules(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Rules.model_fields)) | dict.fromkeys(self.own_checks(), "own")
+        rules = self.model_dump(include=set(Rules.model_fields)) | dict.fromkeys(self.own_checks(), "own")
+        return rules | ({"onboarding": "none"} if self.kind == "pairwise" else {})
 
     def own_checks(self) -> dict[str, Any]:
         return {name: given for name in CHECK_FIELDS if (given := getattr(self, name)) not in ("default", "none")}

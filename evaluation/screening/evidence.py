@@ -29,6 +29,11 @@ class Evidence:
     checks: list[tuple[bool, bool]]
     votes: list[Vote]
     messages: list[Typed] = field(default_factory=list)
+    seconds_on_pairs: list[float] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> list[float]:
+        return [vote.seconds for vote in self.votes if vote.seconds is not None] + self.seconds_on_pairs
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def figures(evidence: Evidence) -> Figures:
     votes = evidence.votes
     pairs = sum(sum(vote.others) for vote in votes)
     agreeing = sum(sum(vote.others[1:]) if vote.answer else vote.others[0] for vote in votes)
-    seconds = [vote.seconds for vote in votes if vote.seconds is not None]
+    seconds = evidence.seconds
     long = [text for text in texts(evidence) if len(text) >= SHORT]
     return Figures(
         gold_right=sum(right == given for right, given in evidence.checks),

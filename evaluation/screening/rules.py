@@ -68,7 +68,7 @@ def _summary(evidence: Evidence, facts: Figures) -> str:
 
 
 def _of_speed(evidence: Evidence, facts: Figures) -> Iterator[Flag]:
-    timed = sum(vote.seconds is not None for vote in evidence.votes)
+    timed = len(evidence.seconds)
     if timed >= LEAST_TIMED and facts.median_seconds is not None and facts.median_seconds < FAST_SECONDS:
         seconds = math.floor(facts.median_seconds * 100) / 100
         yield Flag("too_fast", f"Took a median of {seconds:g} seconds over {timed} replies, too little to read them.")

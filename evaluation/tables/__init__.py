@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evaluation.pairing import LEVELS
 from evaluation.report import Report
-from evaluation.tables import exclusions, metrics, scores
+from evaluation.tables import exclusions, metrics, pairwise, scores, spending
 from evaluation.tables.cells import (
     FEW_BOTS,
     NO_VALUE,
@@ -54,10 +54,12 @@ def report_tables(report: Report, reference: bool = False, by_level: bool = Fals
     levels: dict[str, str | None] = {f"-{level}": level for level in LEVELS} if by_level else {"": None}
     tables = [
         scores.scores(report),
+        *pairwise.tables(report),
         exclusions.with_and_without(report),
         exclusions.raters(report),
         *(scores.rating(report, key, name) for key, name in ratings.items()),
         *(differences(report, key, target) for key, target in targets.items()),
+        spending.rechecks(report),
         scores.agreement(report),
         metrics.perplexity(report),
         metrics.metrics(report),
@@ -75,6 +77,7 @@ def report_tables(report: Report, reference: bool = False, by_level: bool = Fals
 def summary(report: Report) -> str:
     """One line on how much data there is."""
     counts = {"label": report["labels"], "rated conversation": _most_rated(report, "conversation")}
+    counts["comparison"] = report["pairwise"]["labels"] if report["pairwise"] else 0
     if not report["labels"]:
         counts["rated turn"] = _most_rated(report, "turn")
     amounts = " and ".join(counted(count, noun) for noun, count in counts.items() if count)

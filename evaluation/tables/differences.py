@@ -6,6 +6,7 @@ from typing import Any
 from evaluation.intervals import ALPHA
 from evaluation.report import Report
 from evaluation.ssa import TARGETS
+from evaluation.tables import spending
 from evaluation.tables.cells import TITLES, Cell, Table, estimate_cell, is_share, p_cell, signed
 
 
@@ -18,7 +19,7 @@ def differences(report: Report, key: str, target: str) -> Table:
             Cell(f"{pair['a']} − {pair['b']}"),
             estimate_cell(pair["difference"], show),
             p_cell(pair["p"]),
-            Cell(_verdict(pair)),
+            Cell(_verdict(pair), f"at look {pair['look']}" if pair.get("look") else ""),
         ]
         for pair in pairs
     ]
@@ -33,6 +34,9 @@ def differences(report: Report, key: str, target: str) -> Table:
         of_turns = is_score or report["questions"][target]["per"] == "turn"
         shared = "conversations" if not of_turns else "raters" if report["protocol"] == "interactive" else "contexts"
         notes.append(f"Paired{'' if paired == len(pairs) else ' where possible'}, on the {shared} that two bots share.")
+    notes += spending.widening(report)
+    if any(pair.get("look") for pair in pairs):
+        notes.append("A difference at a look comes from the labels that it read, so it may not match the scores'.")
     columns = ["Bots", "Difference", "Corrected p" if tests > 1 else "p", "Verdict"]
     title = TITLES[target] if target == "ssa" else target
     return Table(f"differences-{key}", f"Differences in {title}", columns, rows, notes)

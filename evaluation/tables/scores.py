@@ -7,7 +7,8 @@ from evaluation.dawid_skene import MIN_VOTES
 from evaluation.intervals import MIN_UNITS
 from evaluation.report import Report
 from evaluation.ssa import TARGETS
-from evaluation.tables.cells import TITLES, TOO_LITTLE, Cell, Table, counted, estimate_cell, fixed, percent
+from evaluation.tables import spending
+from evaluation.tables.cells import TITLES, TOO_LITTLE, Cell, Table, counted, estimate_cell, fixed, is_weighed, percent
 from evaluation.tables.exclusions import chats_left_out, excluded_amount
 
 _CLUSTERS = {
@@ -35,8 +36,7 @@ def scores(report: Report) -> Table:
     notes = []
     if rows:
         notes = [f"Vote rule: {report['vote_rule']}.", *_weighing(report), _CLUSTERS[report["protocol"]]]
-        if report["votes_per_reply"]["min"] != report["votes_per_reply"]["max"]:
-            notes.append("Replies have unequal numbers of votes. That alone can move a score by several points.")
+        notes += [*_vote_counts(report), *spending.widening(report)]
         if report["exclusions"]:
             notes.append(f"Left out: {excluded_amount(report)}.")
     gaps = [bot for bot in bots if bot["specific_missing"]]
@@ -50,6 +50,17 @@ def scores(report: Report) -> Table:
             f"An interval needs at least {MIN_UNITS} contexts or chats, spread evenly over two raters or more."
         )
     return Table("scores", "Scores", ["Bot", "Turns", *(TITLES[target] for target in targets)], rows, notes)
+
+
+def _vote_counts(report: Report) -> list[str]:
+    if report["is_mean_vote"]:
+        return ["The mean vote lies nearer 50% than a majority does. Don't set it beside scores by a majority."]
+    if (settling := report["settling"]) and not is_weighed(report, "ssa"):
+        unsettled = f"Not settled yet, and counted as they stand: {settling['unsettled']:,} of the replies."
+        return [unsettled] if settling["unsettled"] else []
+    if report["votes_per_reply"]["min"] != report["votes_per_reply"]["max"]:
+        return ["Replies have unequal numbers of votes. That alone can move a score by several points."]
+    return []
 
 
 def _weighing(report: Report) -> list[str]:
@@ -99,6 +110,8 @@ def agreement(report: Report) -> Table:
         if figures["pairs"] is not None
     ]
     notes = ["Over replies with two votes or more. Krippendorff's alpha is 1 for full agreement and 0 for chance."]
+    if settling := report["settling"]:
+        notes.append(f"From each reply's first {settling['first']} votes, since only disputed replies got more.")
     return Table("agreement", "Agreement between raters", ["Question", "Agreeing pairs", "Alpha"], rows, notes)
 
 

@@ -8,7 +8,7 @@ from webapp.actions import jobs, outcomes, work, workers
 from webapp.actions.accounts import researcher_named
 from webapp.actions.campaigns import set_status
 from webapp.actions.creating import create_campaign
-from webapp.actions.holds import free_expired_holds
+from webapp.actions.expiring import free_expired_holds
 from webapp.definition import from_web
 from webapp.models.jobs import QUEUES
 from webapp.queries.participants import participant_with_work

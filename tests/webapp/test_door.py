@@ -9,7 +9,7 @@ from tests.webapp.in_process import YES, answer, living_worker, look, open_chats
 from webapp.actions import work
 from webapp.actions.accounts import revoke_access
 from webapp.actions.campaigns import change_settings
-from webapp.actions.holds import free_expired_holds
+from webapp.actions.expiring import free_expired_holds
 from webapp.actions.joining import join
 from webapp.models import Job, Participant
 from webapp.queries.chats import live_bots

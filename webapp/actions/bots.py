@@ -14,7 +14,7 @@ from webapp.queries.bots import is_frozen
 from webapp.spec import validated
 
 # These don't change what a bot says, so they may be changed after it has been labelled.
-OPERATIONAL = {"key", "concurrency", "timeout", "perplexity"}
+OPERATIONAL = {"key", "concurrency", "timeout", "perplexity", "replies_each", "wait_minutes"}
 ADDRESSES = {"url", "model", "safety", "reranker"}
 AT_CREATION = ("knowledge", "replies", "checkpoints")
 

@@ -3,21 +3,23 @@
 import random
 import secrets
 
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from evaluation import records
 from webapp import prepared
-from webapp.actions import holds
+from webapp.actions import holds, partners
 from webapp.actions.jobs import dispatch
+from webapp.actions.offering import offer
 from webapp.actions.refusals import RefusedStepError
-from webapp.actions.storing import context_keys, offer, store
+from webapp.actions.storing import context_keys, store
 from webapp.models import Assignment, Bot, Campaign, Conversation, Job, Participant, Turn
 from webapp.queries import workers
-from webapp.queries.chats import can_afford_a_chat, finished_chats, labelled_turns, live_bots, turns_of
+from webapp.queries.chats import can_afford_a_chat, chats_of, finished_chats, labelled_turns, live_bots, turns_of
 from webapp.queries.door import STILL_IN_LINE, Place, place_in_line
 from webapp.queries.state import Obstacle
 from webapp.queries.wording import greeting_of
+from webapp.stages import STAGES
 
 
 def has_done_enough(participant: Participant) -> bool:
@@ -35,7 +37,7 @@ def _free_bots(participant: Participant) -> list[Bot] | Obstacle:
     # Skipped chats don't count as work, but without a bound one person could use up a bot's replies.
     if sum(participant.dealt.values()) > 2 * campaign.rules.conversations_per_participant:
         return Obstacle.NOTHING_LEFT
-    unfinished = [bot for bot in live_bots(campaign) if bot.finished_chats < wanted]
+    unfinished = [bot for bot in live_bots(campaign) if bot.finished_chats < wanted and not bot.rests_since]
     if not (working := _working(unfinished)):
         return Obstacle.BROKEN if unfinished else Obstacle.FULL
     if not (free := [bot for bot in working if _has_room(bot)]):
@@ -47,24 +49,45 @@ def deal(participant: Participant) -> Obstacle | Place | None:
     """Start a chat with the bot that has had the fewest, or say why not."""
     if isinstance(free := _free_bots(participant), Obstacle):
         return free
-    if participant.chat_id is None and (obstacle := _pass_the_door(participant, free)):
+    is_inside = participant.dealt or participant.waits_until
+    if not is_inside and (obstacle := _pass_the_door(participant, free)):
         return obstacle
+    human = next((bot for bot in free if bot.is_human), None)
+    if human and (responder := partners.waiting_for(participant)):
+        partners.pair(responder, _start_chat(participant, human, responder), human)
+        return None
+    if participant.waits_until:  # nobody waits in vain twice
+        if human and partners.is_waiting(participant):
+            return partners.wait(participant, human)
+        if not (free := [bot for bot in free if not bot.is_human]):
+            return Obstacle.NO_PARTNER
     bot = min(free, key=lambda bot: (bot.started_chats, participant.dealt.get(str(bot.pk), 0), random.random()))
-    Bot.objects.filter(pk=bot.pk).update(running_chats=F("running_chats") + 1)
-    greeting = records.Message("assistant", greeting_of(participant.campaign_id, participant.wording))
-    opening = records.Conversation([greeting], f"chat-{secrets.token_hex(6)}", bot.name)
-    chat = store(participant.campaign, [opening])[0]
-    chat.participant = participant
-    chat.save(update_fields=["participant"])
-    participant.chat = chat
-    participant.dealt[str(bot.pk)] = participant.dealt.get(str(bot.pk), 0) + 1
+    if bot.is_human:
+        return partners.wait(participant, bot)
+    _start_chat(participant, bot)
     return None
+
+
+def _start_chat(participant: Participant, bot: Bot, responder: Participant | None = None) -> Conversation:
+    campaign = participant.campaign
+    Bot.objects.filter(pk=bot.pk).update(running_chats=F("running_chats") + 1)
+    greeting = records.Message("assistant", greeting_of(campaign.pk, participant.wording))
+    chat = store(campaign, [records.Conversation([greeting], f"chat-{secrets.token_hex(6)}", bot.name)])[0]
+    past = STAGES * (bot.finished_chats + bot.running_chats) // campaign.rules.conversations_per_bot
+    chat.participant, chat.responder = participant, responder
+    chat.stage = min(STAGES, 1 + max(past, campaign.looks_taken))
+    chat.save(update_fields=["participant", "responder", "stage"])
+    participant.chat = chat
+    participant.waits_until = None if partners.is_waiting(participant) else participant.waits_until
+    participant.dealt[str(bot.pk)] = participant.dealt.get(str(bot.pk), 0) + 1
+    return chat
 
 
 def _working(bots: list[Bot]) -> list[Bot]:
     """With no worker at all, as in a restart, chats still begin. The door shuts if their replies stay away."""
     sound, alive = [bot for bot in bots if not bot.is_broken], workers.living()
-    return [bot for bot in sound if workers.hosts_of(bot, Job.Kind.LIVE_REPLY, alive)] or sound
+    served = [bot for bot in sound if not bot.is_human and workers.hosts_of(bot, Job.Kind.LIVE_REPLY, alive)]
+    return [bot for bot in sound if bot.is_human or bot in served or not served]
 
 
 def _has_room(bot: Bot) -> bool:
@@ -118,6 +141,9 @@ def add_message(participant: Participant, after: int | None, text: str, pasted: 
         after = turns[0].handle
     if not (turns and after == turns[-1].handle) and _was_sent(participant, after, text):
         return
+    if participant.answering_id:
+        partners.reply(participant, after, text, pasted)
+        return
     if chat is None:
         raise RefusedStepError("chat_ended")
     if turns[-1].status == Turn.Status.PENDING or participant.held:
@@ -137,9 +163,12 @@ def add_message(participant: Participant, after: int | None, text: str, pasted: 
     prepared.insert(reply)
     participant.hold_until = None  # waiting for a bot is not being idle
     bot = next(bot for bot in live_bots(participant.campaign) if bot.pk == chat.bot_id)
+    _count_reply(bot.pk)  # which locks the bot's row
+    if bot.is_human:
+        partners.pass_on(participant, chat, reply, bot)
+        return
     payload = {"turns": [reply.pk], "participant": participant.pk}
     prepared.insert(Job(bot_id=bot.pk, kind=Job.Kind.LIVE_REPLY, payload=payload, worker=chat.worker, created_at=now))
-    _count_reply(bot.pk)  # which locks the bot's row
     dispatch(bot, Job.Kind.LIVE_REPLY)
 
 
@@ -149,11 +178,10 @@ def _count_reply(bot: int) -> prepared.Change:
 
 
 def _was_sent(participant: Participant, after: int | None, text: str) -> bool:
-    theirs = Turn.objects.filter(conversation__participant=participant)
+    theirs = Turn.objects.filter(conversation__in=chats_of(participant.pk))
     before = theirs.filter(handle=after or 0).values_list("conversation", "position").first()
-    return bool(
-        before and theirs.filter(conversation=before[0], position=before[1] + 1, role="user", text=text).exists()
-    )
+    own = theirs.filter(Q(conversation__participant=participant, role="user") | Q(conversation__responder=participant))
+    return bool(before and own.filter(conversation=before[0], position=before[1] + 1, text=text).exists())
 
 
 def after_label(participant: Participant, assignment: Assignment) -> None:
@@ -187,6 +215,8 @@ def end_and_ask(participant: Participant, chat: Conversation) -> None:
     holds.end_chat(participant, chat)
     if participant.campaign.questions_about(None) and chat.items.exists():
         offer([(chat, None)], raters=1)
+        if chat.responder and chat.responder.excluded:
+            holds.void_replies_of(chat.responder)
         holds.take(participant, chat.items.get(position=None))
 
 
@@ -208,6 +238,7 @@ def skip_chat(participant: Participant, handle: int) -> None:
 
 def break_off(participant: Participant) -> None:
     """They are going at once. A reply that they have not seen is dropped, whether or not it has come."""
+    partners.break_off(participant)
     if (chat := participant.running_chat) is None:
         return
     if _awaits_reply(chat):

@@ -1,36 +1,26 @@
 """Making a campaign from its definition, or from another campaign."""
 
-from datetime import timedelta
-
 from django.contrib.auth.models import User
-from django.utils import timezone
 
 from bots.specs import BotSpec, ModelSpec
-from evaluation import records
-from evaluation.records import InputError, replies_in
+from evaluation.records import InputError
 from webapp import reach
-from webapp.actions.campaigns import set_status
+from webapp.actions import follow_ups
 from webapp.actions.hidden import building, check_slug_is_free, reveal
 from webapp.actions.jobs import order_perplexity
-from webapp.actions.static_replies import offer_finished, order_replies
-from webapp.actions.storing import offer, store
+from webapp.actions.recorded_chats import offer_recorded
+from webapp.actions.static_replies import order_replies
 from webapp.actions.wording import revise
-from webapp.actions.writing import ConflictError, batches, writing
+from webapp.actions.writing import ConflictError, writing
 from webapp.bot_entries import check_kind
-from webapp.definition import Definition, Rows, pool_of
-from webapp.models import Bot, Campaign, Conversation, Item, Turn
-from webapp.models.labels import TURNS_THEN_WHOLE
+from webapp.definition import Definition
+from webapp.models import Bot, Campaign
+from webapp.models.campaigns import TYPING_SECONDS
 from webapp.queries.chats import live_bots
-from webapp.queries.records import records_of
+from webapp.queries.earlier import earlier_campaigns
+from webapp.queries.instructions import extra_seconds
 from webapp.queries.wording import own_texts
 from webapp.spec import CHECK_FIELDS, CampaignSpec, validated
-
-PREVIEW_ITEMS = 10
-PREVIEWED_FIELDS = ("name", "spec", "sealed_key", "by_operator", "reply_seconds")
-PREVIEW_RULES = {"completion_code": "PREVIEW", "marketplace": "none"} | dict.fromkeys(
-    ("id_parameter", "study_id", "redirect")
-)
-PREVIEW_TIME = timedelta(hours=2)
 
 
 def create_campaign(owner: User, definition: Definition) -> Campaign:
@@ -39,7 +29,16 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
     bots = [configured(Bot(by_operator=entry.name in definition.operator_bots), entry) for entry in spec.bots]
     for model in set(spec.scorers.values()) - definition.operator_scorers:
         reach.confined_model(model)
+    earlier = follow_ups.campaigns_called(spec.compare_with, "compare_with", owner)
+    data, source = dict(definition.data), None
+    if spec.second_opinion_of:
+        [source] = follow_ups.campaigns_called([spec.second_opinion_of], "second_opinion_of", owner)
+    elif spec.bots and spec.kind != Campaign.Kind.INTERACTIVE and "contexts" not in data:
+        data["contexts"] = follow_ups.contexts_of(earlier)
+    # Participants' chats go in no data file, where a withdrawal would miss them.
+    chats = follow_ups.chats_of(source) if source else data.get("conversations")
     fields = {
+        "second_opinion_of": source,
         "name": spec.name or spec.slug,
         "kind": spec.kind,
         "stored_rules": spec.rules(),
@@ -48,18 +47,21 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
     }
     with building(owner, **fields) as campaign:
         with writing(campaign.pk):
-            for purpose, rows in definition.data.items():
+            for purpose, rows in data.items():
                 campaign.data_files.create(purpose=purpose, conversations=rows)
             for bot in bots:
                 bot.campaign = campaign
                 bot.save()
                 order_perplexity(bot)
-        if contexts := definition.data.get("contexts"):
+        if contexts := data.get("contexts"):
             order_replies(campaign, bots, contexts)
-            campaign.size = len(bots) * len(contexts) * campaign.items_per_static_reply
-        elif chats := definition.data.get("conversations"):
-            campaign.size = _offer_recorded(campaign, chats)
+        elif chats:
+            offer_recorded(campaign, chats)
+        if campaign.is_pairwise and not campaign.size:
+            raise InputError("A pairwise campaign needs two bots or more.")
         with writing(campaign.pk):
+            follow_ups.compare_with(campaign, earlier)
+            campaign.extra_seconds = extra_seconds(campaign, chats)
             revise(campaign, definition.wording)
         reveal(campaign, spec.slug, Campaign.Status.DRAFT)
     return campaign
@@ -78,32 +80,10 @@ def configured(bot: Bot, entry: BotSpec) -> Bot:
     bot.name = entry.name
     bot.spec = entry.model_dump(exclude={"key", "key_env", "replies", "knowledge", "checkpoints", "perplexity"})
     bot.stated_perplexity = entry.model_dump()["perplexity"]
+    if bot.is_human:
+        bot.reply_seconds = TYPING_SECONDS
     bot.set_key(getattr(entry, "key", None))
     return bot
-
-
-def _offer_recorded(campaign: Campaign, chats: Rows) -> int:
-    size = 0
-    for batch in batches(chats):
-        conversations = [
-            records.Conversation([records.Message(**message) for message in chat["messages"]], chat["id"], chat["bot"])
-            for chat in batch
-        ]
-        with writing(campaign.pk):
-            rows = store(campaign, conversations)
-            size += offer_finished(
-                campaign, {row: replies_in(chat["messages"]) for row, chat in zip(rows, batch, strict=True)}
-            )
-            _flag_named(campaign, [row.pk for row in rows])
-    return size
-
-
-def _flag_named(campaign: Campaign, conversation_ids: list[int]) -> None:
-    bots = campaign.bots.in_bulk()
-    turns = Turn.objects.filter(conversation__in=conversation_ids, role="assistant")
-    rows = turns.values_list("pk", "conversation__bot", "text")
-    named = [pk for pk, bot_id, text in rows if bots[bot_id].is_named_in(text)]
-    Turn.objects.filter(pk__in=named).update(names_itself=True, extra={"generation": {"names_itself": True}})
 
 
 def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) -> Campaign:
@@ -122,6 +102,8 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
         "study_id": None,
         "name": name or f"{original.name[:190]} (copy)",
         "kind": original.kind,
+        "compare_with": [each.slug for each in earlier_campaigns(original)],
+        "second_opinion_of": original.second_opinion_of and original.second_opinion_of.slug,
         "bots": [bot.entry() | ({"replies": "stored"} if bot.kind == "recorded" else {}) for bot in bots],
         **{purpose: "stored" for purpose in ("contexts", "conversations") if purpose in data},
     }
@@ -132,39 +114,9 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
     )
 
 
-def create_preview(original: Campaign) -> Campaign:
-    """A small, short-lived twin. It runs the real participant's page, and nothing done in it reaches the original."""
-    fields = {"name": original.name, "kind": original.kind}
-    rules = original.stored_rules | PREVIEW_RULES
-    with building(original.owner, stored_rules=rules, **fields) as preview, writing(preview.pk):
-        if original.is_interactive:
-            for bot in live_bots(original):
-                preview.bots.create(**{field: getattr(bot, field) for field in PREVIEWED_FIELDS})
-        else:
-            preview.size = _offer_sample(original, preview)
-        for file in original.data_files.filter(
-            purpose__in=[*CHECK_FIELDS, *map(pool_of, preview.bots.values_list("name", flat=True))]
-        ):
-            preview.data_files.create(purpose=file.purpose, conversations=file.conversations)
-        revise(preview, own_texts(original))
-        preview.status, preview.purge_at = Campaign.Status.DRAFT, timezone.now() + PREVIEW_TIME
-        preview.save()
-    set_status(preview, Campaign.Status.OPEN)
-    return preview
-
-
-def _offer_sample(original: Campaign, preview: Campaign) -> int:
-    items = Item.objects.filter(bot__campaign=original, conversation__imported=False)
-    sample = list(
-        items.order_by("rank", "conversation", TURNS_THEN_WHOLE).values_list("conversation", "position")[:PREVIEW_ITEMS]
-    )
-    if not sample:
-        raise ConflictError("No reply is ready to show yet.")
-    originals = list(Conversation.objects.filter(pk__in={pk for pk, _ in sample}))
-    unlabelled = [
-        records.Conversation([records.Message(m.role, m.content) for m in record.messages], record.id, record.bot)
-        for record in records_of(originals)
-    ]
-    twins = {row.pk: twin for row, twin in zip(originals, store(preview, unlabelled), strict=True)}
-    offer([(twins[pk], position) for pk, position in sample], preview.rules.raters)
-    return len(sample)
+def ask_second_opinion(owner: User, source: Campaign, slug: str, name: str | None) -> Campaign:
+    """The raters read the same instructions, answer the same questions, and are checked in the same way."""
+    kept = source.rules.model_dump(include={"questions", "language", *CHECK_FIELDS})
+    fields = {"slug": slug, "name": name or f"{source.name[:180]} (second opinion)", "second_opinion_of": source.slug}
+    checks = {file.purpose: file.conversations for file in source.data_files.filter(purpose__in=CHECK_FIELDS)}
+    return create_campaign(owner, Definition(validated(CampaignSpec, kept | fields), checks, wording=own_texts(source)))

@@ -1,8 +1,11 @@
-"""Choosing a static campaign's next item for a participant."""
+"""Choosing a participant's next item, in a campaign that has no live chats."""
 
 import random
+from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.fields.json import KT
 
 from webapp import prepared
 from webapp.actions import gold, holds
@@ -10,18 +13,20 @@ from webapp.models import Assignment, Bot, Item, Job, Participant
 from webapp.models.jobs import UNFINISHED
 from webapp.models.labels import TURNS_THEN_WHOLE
 from webapp.queries.state import Obstacle
+from webapp.stages import STAGES, rank_after
 
 # Drawing from the front of the queue completes replies early; drawing at random within it mixes who rates with whom.
 WINDOW = 100
+Task = Item.Task
 
 
 def has_done_enough(participant: Participant) -> bool:
-    campaign, answered = participant.campaign, participant.labels + participant.checks_answered
-    return participant.labels >= campaign.size or answered >= campaign.rules.items_per_participant
+    campaign = participant.campaign
+    return participant.labels >= campaign.size or participant.answered_items >= campaign.rules.items_per_participant
 
 
 def lack_of_work(participant: Participant) -> Obstacle | None:
-    return None if _from_least_seen_bot(participant) else _obstacle(participant)
+    return None if _next_item(participant) else _obstacle(participant)
 
 
 def deal(participant: Participant) -> Obstacle | None:
@@ -30,17 +35,17 @@ def deal(participant: Participant) -> Obstacle | None:
     if expired and holds.take_back(participant, expired):
         return None
     if (item := _next_in_chat(participant)) is None:  # a gold item in mid-conversation would stand out
-        if (item := _from_least_seen_bot(participant)) is None:
-            return _obstacle(participant)
-        if gold.deal_in_place_of(participant, item):
+        if (item := _next_item(participant)) is None:
+            return None if _deal_spared_vote(participant) else _obstacle(participant)
+        if item.task != Task.WRITE and gold.deal_in_place_of(participant, item):
             return None
     holds.take(participant, item)
-    participant.dealt[str(item.bot_id)] = participant.dealt.get(str(item.bot_id), 0) + 1
+    participant.dealt[str(item.bot_id)] = participant.dealt.get(str(item.bot_id), 0) + (item.task != Task.WRITE)
     return None
 
 
 def _open_items() -> QuerySet[Item]:
-    return Item.objects.filter(free_slots__gt=0)
+    return Item.objects.filter(free_slots__gt=0, void=None)
 
 
 def _seen(participant: int) -> QuerySet[Assignment]:
@@ -56,9 +61,12 @@ def _expired_and_still_open(participant: int) -> QuerySet[Assignment]:
 def _next_in_chat(participant: Participant) -> Item | None:
     """A recorded chat is gone through forwards and once, so that nobody labels a turn knowing what followed it."""
     latest = participant.latest
-    if latest is None or latest.status == Assignment.Status.EXPIRED or latest.item.position is None:
+    if latest is None or latest.status == Assignment.Status.EXPIRED:
         return None
-    return _open_after(latest.conversation_id, latest.item.position)
+    item = latest.item
+    return (
+        None if item.position is None or item.task != Task.LABEL else _open_after(item.conversation_id, item.position)
+    )
 
 
 @prepared.first
@@ -67,24 +75,69 @@ def _open_after(conversation: int, position: int) -> QuerySet[Item]:
     return later.order_by(TURNS_THEN_WHOLE)
 
 
-def _from_least_seen_bot(participant: Participant) -> Item | None:
-    bot_ids = [pk for (pk,) in _bots_of(participant.campaign_id)]
-    for bot_id in sorted(bot_ids, key=lambda pk: (participant.dealt.get(str(pk), 0), random.random())):
-        if item := _drawn(participant.pk, bot_id, random.randrange(2**30, 2**31)):
+def _next_item(participant: Participant) -> Item | None:
+    for task, bot, stage in _queues(participant):
+        where = participant.pk, bot, rank_after(stage), random.randrange(2**30, 2**31)
+        if item := _drawn_pair(*where) if task == Task.COMPARE else _drawn(task, *where):
             return item
     return None
 
 
+def _queues(participant: Participant) -> Iterator[tuple[str, int, int]]:
+    """Where to look, in order: a task, a bot, and the last stage to take from.
+
+    Their share of writing comes first, since labels wait for it. Then the bot that they have seen least. The stage
+    that the next look reads goes before later ones, or its last items would wait among them.
+    """
+    campaign = participant.campaign
+    bots = sorted(_bots_of(campaign.pk), key=lambda bot: (participant.dealt.get(str(bot[0]), 0), random.random()))
+    writing = [(Task.WRITE, pk, STAGES, int(each)) for pk, _, each in bots if each]
+    yield from (queue[:3] for queue in writing if participant.written < queue[3])
+    task = Task.COMPARE if campaign.is_pairwise else Task.LABEL
+    stages = [campaign.looks_taken + 1, STAGES] if campaign.rules.stop_early.needs_looks else [STAGES]
+    for stage in stages:
+        yield from ((task, pk, min(stage, rests_since or STAGES)) for pk, rests_since, _ in bots)
+    yield from (queue[:3] for queue in writing)
+
+
 @prepared.rows
-def _bots_of(campaign: int) -> QuerySet[Bot, tuple[int]]:
-    return Bot.objects.filter(campaign=campaign).values_list("pk")
+def _bots_of(campaign: int) -> QuerySet[Bot, Any]:
+    bots = Bot.objects.filter(campaign=campaign, is_recheck=False)
+    return bots.values_list("pk", "rests_since", KT("spec__replies_each"))
+
+
+def _one_from_the_front(unseen: QuerySet[Item], bot: int, before: int, divisor: int) -> QuerySet[Item]:
+    """A conversation's items share a random rank, so the least remainder draws one conversation, at its first turn."""
+    front = unseen.filter(bot=bot, rank__lt=before).order_by("rank", TURNS_THEN_WHOLE)[:WINDOW]
+    return Item.objects.filter(pk__in=front).order_by(F("rank") % divisor, TURNS_THEN_WHOLE)
 
 
 @prepared.first
-def _drawn(participant: int, bot: int, divisor: int) -> QuerySet[Item]:
-    """A conversation's items share a random rank, so the least remainder draws one conversation, at its first turn."""
-    front = _open_items().filter(~Exists(_seen(participant)), bot=bot).order_by("rank", TURNS_THEN_WHOLE)[:WINDOW]
-    return Item.objects.filter(pk__in=front).order_by(F("rank") % divisor, TURNS_THEN_WHOLE)
+def _drawn(task: str, participant: int, bot: int, before: int, divisor: int) -> QuerySet[Item]:
+    """Whoever wrote a reply has seen its conversation, and so never labels it."""
+    return _one_from_the_front(_open_items().filter(~Exists(_seen(participant)), task=task), bot, before, divisor)
+
+
+@prepared.first
+def _drawn_pair(participant: int, bot: int, before: int, divisor: int) -> QuerySet[Item]:
+    barred = _seen(participant).filter(Q(item=OuterRef("pk")) | Q(status=Assignment.Status.WRITTEN))
+    return _one_from_the_front(_open_items().filter(~Exists(barred), task=Task.COMPARE), bot, before, divisor)
+
+
+def _held_by_others(participant: Participant) -> QuerySet[Assignment]:
+    holders = participant.campaign.participants.filter(hold_until__isnull=False)
+    return Assignment.objects.filter(status=Assignment.Status.HELD, participant__in=holders)
+
+
+def _deal_spared_vote(participant: Participant) -> bool:
+    """Someone about to be sent away with full pay may as well give a vote that might yet be needed."""
+    if not (participant.campaign.rules.stop_when_settled and participant.has_worked):
+        return False
+    unsettled = _held_by_others(participant).filter(~Exists(_seen(participant.pk)), item__task=Task.LABEL)
+    if other := unsettled.filter(item__spared__gt=-F("item__free_slots")).select_related("item").first():
+        holds.add_slots([other.item_id], -1)
+        holds.hand_over(participant, other.item)
+    return other is not None
 
 
 def _obstacle(participant: Participant) -> Obstacle:
@@ -92,10 +145,12 @@ def _obstacle(participant: Participant) -> Obstacle:
     jobs = Job.objects.filter(bot__in=campaign.bots.all(), kind=Job.Kind.STATIC_REPLIES)
     if jobs.filter(status__in=UNFINISHED).exists():
         return Obstacle.GENERATING
+    held = _held_by_others(participant)
+    if held.filter(item__task=Task.WRITE).exists():
+        return Obstacle.GENERATING
     passed = _seen(participant.pk).exclude(status=Assignment.Status.EXPIRED)
-    holders = campaign.participants.filter(hold_until__isnull=False)
-    if Assignment.objects.filter(~Exists(passed), status=Assignment.Status.HELD, participant__in=holders).exists():
+    if held.filter(~Exists(passed)).exists():
         return Obstacle.HELD
-    if _open_items().filter(bot__campaign=campaign).exists():
+    if _open_items().filter(bot__campaign=campaign, bot__rests_since=None).exists():
         return Obstacle.NOTHING_LEFT
     return Obstacle.BROKEN if jobs.exists() else Obstacle.FULL

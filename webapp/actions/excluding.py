@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 
 from evaluation.screening import Flag, flags
-from webapp.actions import holds
+from webapp.actions import holds, sparing
 from webapp.actions.writing import ConflictError, writing
 from webapp.models import Campaign, Conversation, Participant
+from webapp.queries.chats import chats_of
 from webapp.queries.evidence import evidence_of, flagged_in
 from webapp.queries.participants import labelled_items, labels_of
 
@@ -58,7 +59,12 @@ def _set_exclusion(stale: Participant, rule: str | None) -> None:
             return
         holds.add_slots(labelled_items(participant), (rule is not None) - (participant.excluded is not None))
         labels_of(participant).update(excluded=rule)
-        finished = list(participant.chats.filter(ending=Conversation.Ending.FINISHED))
+        labels_of(participant).filter(excluded=None, item__void__isnull=False).update(excluded=holds.WRITER_EXCLUDED)
+        finished = list(chats_of(participant.pk).filter(ending=Conversation.Ending.FINISHED))
         holds.count_chats(finished, -1)
-        Participant.objects.filter(pk=participant.pk).update(excluded=rule)
+        participant.excluded = rule
+        participant.save(update_fields=["excluded"])
         holds.count_chats(finished, 1)
+        holds.void_replies_of(participant)
+        sparing.after_votes_change(participant.campaign, labelled_items(participant))
+        sparing.after_votes_change(participant.campaign, participant.answered.values_list("items", flat=True))

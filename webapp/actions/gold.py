@@ -44,7 +44,7 @@ def deal_in_place_of(participant: Participant, real: Item) -> bool:
     slots, size = gold_slots(participant.campaign), participant.campaign.items_each
     if participant.check_slots >= slots:
         return False
-    reach = participant.labels + participant.checks_answered + _open_items_in(real.conversation_id)
+    reach = participant.answered_items + (1 if real.rival_id else _open_items_in(real.conversation_id))
     while (slot := participant.check_slots) < slots:
         if reach <= int((slot + random.Random(_seed(participant) + slot).random()) * size / slots):
             break
@@ -78,12 +78,30 @@ def _use_slot(participant: Participant, slots: int, real: Item | None) -> bool:
     if right is None:
         return False
     seen = set(participant.checks.filter(kind=Check.Kind.GOLD).values_list("name", flat=True))
-    unseen = [item for item in check_items(participant.campaign, "gold") if item["id"] not in seen]
-    if not unseen:
+    items = check_items(participant.campaign, "gold")
+    if participant.campaign.is_pairwise:
+        items = [item for item in items if item["right"].get("specific")]
+    if not (unseen := [item for item in items if item["id"] not in seen]):
         return False
+    if participant.campaign.is_pairwise:
+        return _open_pair(participant, random.choice(unseen), items, on_the_left=right)
     like = _messages_shown(real) if real else []
     item = min(unseen, key=lambda item: (item["right"]["sensible"] != right, _misfit(item, like), random.random()))
-    _open(participant, new_check(participant, Check.Kind.GOLD, _lengthened(item, like)))
+    check = new_check(participant, Check.Kind.GOLD, _lengthened(item, like))
+    check.borrows_from_id = real.conversation_id if real and len(like) > len(item["messages"]) else None
+    _open(participant, check)
+    return True
+
+
+def _open_pair(participant: Participant, item: CheckItem, specific: list[CheckItem], on_the_left: bool) -> bool:
+    """A specific reply, beside one that is specific to another conversation."""
+    if not (others := [each["messages"][-1] for each in specific if each["messages"][-1] != item["messages"][-1]]):
+        return False
+    good = new_check(participant, Check.Kind.GOLD, item)
+    poor = [*good.turns[:-1], good.turns[-1] | {"id": new_handle(), "text": random.choice(others)["content"]}]
+    good.turns, good.beside = (good.turns, poor) if on_the_left else (poor, good.turns)
+    good.right, good.handle = {"better": "left" if on_the_left else "right"}, new_handle()
+    _open(participant, good)
     return True
 
 
@@ -111,9 +129,10 @@ def _lengthened(item: CheckItem, like: Chat) -> CheckItem:
 def _close(participant: Participant, check: Check) -> None:
     """A real reply would be followed by its conversation's rating, so this one is too."""
     participant.open_check, campaign = None, participant.campaign
-    has_room = participant.labels + participant.checks_answered < campaign.rules.items_per_participant
+    has_room = participant.answered_items < campaign.rules.items_per_participant
     if check.kind == Check.Kind.GOLD and campaign.questions_about(None) and has_room and not campaign.is_interactive:
         same = {"participant_id": participant.pk, "name": check.name, "turns": check.turns}
+        same["borrows_from_id"] = check.borrows_from_id
         _open(participant, Check(kind=Check.Kind.RATING, handle=check.turns[0]["id"], right={}, **same))
 
 

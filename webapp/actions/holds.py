@@ -1,5 +1,6 @@
 """Holding an item for a participant, and freeing it. Callers hold the campaign's lock and save the participant."""
 
+import random
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -7,14 +8,16 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from webapp import prepared
+from webapp.actions.refusals import RefusedStepError
 from webapp.actions.scoring import order_as_they_end
-from webapp.actions.writing import writing
-from webapp.models import Assignment, Bot, Campaign, Conversation, Item, Participant, Turn
+from webapp.models import Assignment, Bot, Campaign, Conversation, Item, Label, Participant, Turn
+from webapp.models.conversations import new_handle
 from webapp.models.participants import Ending
 from webapp.queries.chats import labelled_turns
 from webapp.queries.endings import code_for
 from webapp.queries.instructions import share_done
-from webapp.queries.participants import with_work
+
+WRITER_EXCLUDED = "the writer of the reply was excluded"
 
 
 @prepared.update
@@ -38,13 +41,24 @@ def _handle_at(conversation: int, position: int) -> QuerySet[Turn, tuple[int]]:
 def take(participant: Participant, item: Item) -> None:
     if not take_slot(item.pk):
         raise RuntimeError("An item was dealt beyond its raters.")
-    # A whole conversation is asked about by its first turn's id, which is never a reply.
-    [(handle,)] = _handle_at(item.conversation_id, item.position or 0)
+    hand_over(participant, item)
+
+
+def _handle_for(item: Item) -> int:
+    """A whole conversation is asked about by its first turn's id, which is never a reply."""
+    if item.rival_id:
+        return new_handle()
+    [(handle,)] = _handle_at(item.conversation_id, (item.position or 0) - (item.task == Item.Task.WRITE))
+    return handle
+
+
+def hand_over(participant: Participant, item: Item) -> None:
     held = Assignment(
         participant_id=participant.pk,
         item=item,
         conversation_id=item.conversation_id,
-        handle=handle,
+        handle=_handle_for(item),
+        flipped=item.rival_id is not None and random.random() < 0.5,
         status=Assignment.Status.HELD,
         shown_at=timezone.now(),
     )
@@ -59,6 +73,26 @@ def take_back(participant: Participant, assignment: Assignment) -> bool:
     assignment.save(update_fields=["status", "shown_at"])
     participant.latest = assignment
     return True
+
+
+def hand_in(participant: Participant, assignment: Assignment, status: str) -> None:
+    """Work on an expired item is taken too, if its place is still free."""
+    if assignment.status == Assignment.Status.SKIPPED:
+        raise RefusedStepError("skipped")
+    if assignment.status == Assignment.Status.EXPIRED and not take_slot(assignment.item_id):
+        raise RefusedStepError("given_away")
+    assignment.status = status
+    prepared.save(assignment, "status")
+    if participant.hold_until:  # only work renews it, or a repeated call could keep a place for ever
+        extend(participant)
+
+
+def void_replies_of(writer: Participant) -> None:
+    """Labels on what an excluded person wrote don't count either. Undoes that for one who counts again."""
+    items = Item.objects.filter(conversation__responder=writer).exclude(task=Item.Task.WRITE)
+    before, after = (None, WRITER_EXCLUDED) if writer.excluded else (WRITER_EXCLUDED, None)
+    items.update(void=after)
+    Label.objects.filter(item__in=items, excluded=before).update(excluded=after)
 
 
 def release(participant: Participant, status: str) -> None:
@@ -113,7 +147,8 @@ def _counted_in(chat: Conversation, ending: str) -> str | None:
     if ending == Conversation.Ending.NONE:
         return "running_chats"
     if ending == Conversation.Ending.FINISHED:  # an excluded person's chat is wanted again, from someone else
-        is_excluded = Participant.objects.filter(pk=chat.participant_id or 0, excluded__isnull=False).exists()
+        people = Participant.objects.filter(pk__in=[chat.participant_id or 0, chat.responder_id or 0])
+        is_excluded = people.filter(excluded__isnull=False).exists()
         return None if is_excluded else "finished_chats"
     return "dropped_chats" if chat.turns.filter(role="user").exists() else None
 
@@ -121,15 +156,3 @@ def _counted_in(chat: Conversation, ending: str) -> str | None:
 def order_scores_of(campaign: Campaign, chat: Conversation) -> None:
     if chat.turns.filter(status=Turn.Status.GENERATED).exists():
         order_as_they_end(campaign, [(chat.bot_id, chat.pk)])
-
-
-def free_expired_holds() -> None:
-    expired = with_work().filter(hold_until__lte=timezone.now())
-    for participant_id, campaign_id in list(expired.values_list("pk", "campaign")):
-        with writing(campaign_id):
-            if participant := expired.filter(pk=participant_id).first():
-                release(participant, Assignment.Status.EXPIRED)
-                if chat := participant.running_chat:
-                    end_chat(participant, chat, resumable=True)
-                participant.hold_until = None
-                participant.save(update_fields=["hold_until"])

@@ -25,6 +25,8 @@ def join(
         if known := with_work().filter(same).first():
             return known if digest and constant_time_compare(digest, known.secret_digest) else None
         _check_invitation(campaign, external_id, secret or "")
+        if (source := campaign.second_opinion_of) and _took_part(source, external_id):
+            raise RefusedStepError("took_part")
         saw_older = wording not in (None, campaign.wording) and campaign.wordings.filter(version=wording).exists()
         version = str(wording) if saw_older else campaign.wording
         keeps_ids = not Campaign.objects.filter(pk=campaign.pk, ids_dropped=True).exists()
@@ -38,6 +40,10 @@ def join(
             consented_at=timezone.now(),
             seen_at=timezone.now(),
         )
+
+
+def _took_part(campaign: Campaign, external_id: str) -> bool:
+    return campaign.participants.filter(pseudonym=pseudonym_of(campaign, external_id)).exclude(dealt={}).exists()
 
 
 def _check_invitation(campaign: Campaign, name: str, secret: str) -> None:

@@ -3,11 +3,12 @@
 from typing import Any
 
 from evaluation.records import Answers
-from webapp import prepared
-from webapp.actions import chatting, gold, holds, onboarding
+from webapp import prepared, sides
+from webapp.actions import chatting, gold, holds, onboarding, sparing
 from webapp.actions.refusals import RefusedStepError
-from webapp.models import Assignment, Check, Label, Participant
-from webapp.queries.state import may_correct, questions_of
+from webapp.models import Assignment, Check, Item, Label, Participant
+from webapp.queries.asking import is_pair, questions_of
+from webapp.queries.state import may_correct
 from webapp.questions import checked_answers
 
 
@@ -19,22 +20,20 @@ def _asked_about(participant: Participant, handle: int) -> Assignment | Check | 
 
 
 def answer(participant: Participant, handle: int, given: dict[str, Any]) -> None:
-    if (asked := _asked_about(participant, handle)) is None:
+    asked = _asked_about(participant, handle)
+    if asked is None or (isinstance(asked, Assignment) and asked.item.task == Item.Task.WRITE):
         raise RefusedStepError("not_asked")
     answers = checked_answers(questions_of(participant.campaign, asked), given)
     if isinstance(asked, Check):
         (onboarding if asked.kind == Check.Kind.TEST else gold).answer(participant, asked, answers)
-    elif asked.status == Assignment.Status.LABELLED:
-        _correct(participant, asked, answers)
-    else:
-        _store(participant, asked, answers)
+        return
+    answers = sides.as_stored(answers, asked.flipped) if is_pair(asked) else answers
+    (_correct if asked.status == Assignment.Status.LABELLED else _store)(participant, asked, answers)
+    sparing.after_vote(participant.campaign, asked.item)
 
 
 def _store(participant: Participant, assignment: Assignment, answers: Answers) -> None:
-    if assignment.status == Assignment.Status.SKIPPED:
-        raise RefusedStepError("skipped")
-    if assignment.status == Assignment.Status.EXPIRED and not holds.take_slot(assignment.item_id):
-        raise RefusedStepError("given_away")
+    holds.hand_in(participant, assignment, Assignment.Status.LABELLED)
     label = Label(
         item_id=assignment.item_id,
         rater=participant.pseudonym,
@@ -42,15 +41,11 @@ def _store(participant: Participant, assignment: Assignment, answers: Answers) -
         source=Label.Source.PERSON,
         instructions=participant.wording,
         seconds=holds.seconds_since(assignment.shown_at),
-        excluded=participant.excluded,
+        excluded=participant.excluded or assignment.item.void,
     )
     prepared.insert(label)
-    assignment.status = Assignment.Status.LABELLED
-    prepared.save(assignment, "status")
     if participant.excluded:
         holds.add_slots([assignment.item_id], 1)
-    if participant.hold_until:  # only work renews it, or a repeated call could keep a place for ever
-        holds.extend(participant)
     participant.labels += 1
     participant.last_labelled, participant.last_check = assignment, None
     chatting.after_label(participant, assignment)

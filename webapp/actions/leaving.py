@@ -13,7 +13,7 @@ def leave(participant: Participant, ending: str | None = None) -> None:
     if participant.ending:
         return
     has_begun = participant.stage in (Participant.Stage.LESSON, Participant.Stage.TEST)
-    had_work = has_begun or participant.latest_id or participant.chat_id or participant.open_check_id
+    had_work = has_begun or participant.dealt or participant.open_check_id or participant.checks_answered
     chatting.break_off(participant)
     campaign = participant.campaign
     has_checks_left = participant.open_check_id or participant.check_slots < gold_slots(campaign)
@@ -31,12 +31,15 @@ def report(participant: Participant, handle: int, reason: str, leaves: bool) -> 
 
 
 def _shown_to(participant: Participant, handle: int) -> tuple[int | None, str]:
-    """A turn's conversation and text. In a live chat it must be a reply, since they wrote the rest."""
-    dealt = Assignment.objects.filter(participant=participant).values("conversation")
-    is_readable = Q(status=Turn.Status.GENERATED) if participant.campaign.is_interactive else Q()
-    if turn := Turn.objects.filter(is_readable, conversation__in=dealt, handle=handle).first():
+    """A turn's conversation and text. In a live chat it must be the other side's, since they wrote the rest."""
+    dealt = Assignment.objects.filter(participant=participant)
+    is_theirs = Q(conversation__in=dealt.values("conversation")) | Q(conversation__in=dealt.values("item__rival"))
+    if participant.campaign.is_interactive:
+        is_theirs &= Q(status=Turn.Status.GENERATED)
+        is_theirs |= Q(conversation__in=participant.answered.all(), role="user")
+    if turn := Turn.objects.filter(is_theirs, handle=handle).first():
         return turn.conversation_id, turn.text
     for check in participant.checks.filter(kind=Check.Kind.GOLD):
-        if shown := next((each for each in check.turns if each["id"] == handle), None):
+        if shown := next((each for each in [*check.turns, *(check.beside or [])] if each["id"] == handle), None):
             return None, shown["text"]
     raise RefusedStepError("not_yours")

@@ -4,12 +4,13 @@ from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from bots import Reply
 from webapp import events, prepared
 from webapp.actions import holds, pacing
+from webapp.actions.offering import new_item
 from webapp.actions.static_replies import fill
-from webapp.actions.storing import new_item
 from webapp.models import Bot, Conversation, Job, Participant, Turn
 from webapp.models.participants import Ending
 from webapp.queries.participants import participant_with_work
@@ -29,19 +30,23 @@ def _turn_and_participant(job: Job) -> tuple[Turn, Participant]:
 
 def store_reply(job: Job, replies: dict[int, Reply]) -> None:
     turn, participant = _turn_and_participant(job)
-    chat, bot = turn.conversation, job.bot
-    fill(turn, replies[turn.pk], bot)
-    turn.item = prepared.insert(new_item(chat, turn.position, raters=1))
+    if (chat := turn.conversation).worker != job.worker:
+        chat.worker = job.worker
+        prepared.save(chat, "worker")
+    show(turn, participant, job.bot, replies[turn.pk])
+
+
+def show(turn: Turn, participant: Participant, stale: Bot, reply: Reply, pasted: bool = False) -> None:
+    """Store a reply, have it labelled, and set the time at which it appears."""
+    fill(turn, reply, stale, pasted)
+    turn.item = prepared.insert(new_item(turn.conversation, turn.position, raters=1))
     prepared.save(turn, "item")
     holds.take(participant, turn.item)
     prepared.save(participant, "latest")
-    if chat.worker != job.worker:
-        chat.worker = job.worker
-        prepared.save(chat, "worker")
-    pacing.schedule(turn, bot.campaign)
-    [bot] = _locked(bot.pk)  # last, since all of the bot's chats wait for it
-    bot.campaign = job.bot.campaign
-    pacing.note_reply_time(bot, job.created_at)
+    pacing.schedule(turn, stale.campaign)
+    [bot] = _locked(stale.pk)  # last, since all of the bot's chats wait for it
+    bot.campaign = stale.campaign
+    pacing.note_reply_time(bot, turn.asked_at or timezone.now())
     bot.failed_chats_in_a_row = 0
     prepared.save(bot, "reply_seconds", "replied_at", "failed_chats_in_a_row")
 
@@ -52,13 +57,17 @@ def _locked(bot: int) -> QuerySet[Bot]:
 
 
 def give_up(job: Job) -> None:
-    """The participant is told, and gets their code."""
     turn, participant = _turn_and_participant(job)
-    Turn.objects.filter(pk=turn.pk).update(status=Turn.Status.FAILED)
-    holds.set_ending(turn.conversation, Conversation.Ending.FAILED)
-    holds.order_scores_of(job.bot.campaign, turn.conversation)
-    holds.let_go(participant, Ending.BOT_FAILED)
+    fail_chat(turn, turn.conversation, participant)
     participant.save()
     job.bot.failed_chats_in_a_row += 1
     job.bot.save(update_fields=["failed_chats_in_a_row"])
+
+
+def fail_chat(pending: Turn, chat: Conversation, participant: Participant) -> None:
+    """The participant is told, and gets their code. The caller saves them."""
+    Turn.objects.filter(pk=pending.pk).update(status=Turn.Status.FAILED)
+    holds.set_ending(chat, Conversation.Ending.FAILED)
+    holds.order_scores_of(participant.campaign, chat)
+    holds.let_go(participant, Ending.BOT_FAILED)
     transaction.on_commit(partial(events.state_changed, participant.pk))

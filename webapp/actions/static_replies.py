@@ -1,20 +1,22 @@
 """The bots' replies to a static campaign's contexts."""
 
 import dataclasses
-from collections.abc import Collection
 from typing import Any
+
+from django.db.models import Q
 
 import bots as bot_library
 from evaluation import records
 from evaluation.records import InputError
 from webapp import prepared
-from webapp.actions.scoring import order_as_they_end
-from webapp.actions.storing import context_keys, offer, store
+from webapp.actions.offering import new_item, offer_answered, place_in_stages, resize
+from webapp.actions.pairs import matches
+from webapp.actions.storing import context_keys, store
 from webapp.actions.writing import batches, writing
 from webapp.definition import Rows, context_of
-from webapp.keys import key_of
-from webapp.models import Bot, Campaign, Conversation, Job, Turn
+from webapp.models import Bot, Campaign, Conversation, Item, Job, Turn
 from webapp.queries.bots import runnable_entry
+from webapp.stages import OUTSIDE_SAMPLE, stages_of
 
 INSTANT_REPLIES_IN_A_JOB = 200
 
@@ -22,7 +24,13 @@ INSTANT_REPLIES_IN_A_JOB = 200
 def order_replies(campaign: Campaign, bots: list[Bot], contexts: Rows) -> None:
     """Give each bot a conversation for each context, and the jobs that will answer them."""
     # Answered in the order of dealing, so that a campaign stopped early has a random sample.
-    shuffled = sorted(contexts, key=lambda context: key_of(context["id"]))
+    by_id = {context["id"]: context for context in contexts}
+    stages = stages_of(by_id, campaign.rules.sample)
+    shuffled: Rows = [by_id[name] | {"stage": stage} for name, stage in stages.items()]
+    pairs = len(list(matches(bots, campaign.rules.opponents)))
+    items_each = pairs if campaign.is_pairwise else len(bots) * campaign.items_per_static_reply
+    with writing(campaign.pk):
+        resize(campaign, items_each * sum(stage != OUTSIDE_SAMPLE for stage in stages.values()))
     recorded = {bot: _recorded_replies(bot, shuffled) for bot in bots if bot.kind == "recorded"}
     for batch in batches(shuffled, INSTANT_REPLIES_IN_A_JOB):
         with writing(campaign.pk):
@@ -44,10 +52,14 @@ def _recorded_replies(bot: Bot, contexts: Rows) -> dict[str, str]:
 
 
 def _add_conversations(bot: Bot, contexts: Rows, recorded: dict[str, str] | None) -> None:
+    if bot.is_human:  # nobody is paid to write what nobody will label
+        contexts = [context for context in contexts if context["stage"] != OUTSIDE_SAMPLE]
     conversations = [
         records.Conversation([records.Message(**m) for m in context_of(context["messages"])], context["id"], bot.name)  # type: ignore[arg-type]
         for context in contexts
     ]
+    rows = store(bot.campaign, conversations)
+    place_in_stages(rows, [context["stage"] for context in contexts])
     turns = Turn.objects.bulk_create(
         Turn(
             conversation=row,
@@ -56,9 +68,11 @@ def _add_conversations(bot: Bot, contexts: Rows, recorded: dict[str, str] | None
             context_key=context_keys(record.messages)[-1],
             **(_as_recorded(recorded[row.name], bot) if recorded else {"status": Turn.Status.PENDING}),
         )
-        for row, record in zip(store(bot.campaign, conversations), conversations, strict=True)
+        for row, record in zip(rows, conversations, strict=True)
     )
-    if not recorded:
+    if bot.is_human:
+        Item.objects.bulk_create(new_item(turn.conversation, turn.position, 1, task=Item.Task.WRITE) for turn in turns)
+    elif not recorded:
         _order(bot, [turn.pk for turn in turns])
 
 
@@ -77,39 +91,19 @@ def order_again(bot: Bot) -> None:
     """Discard a bot's replies, which nobody has seen, and have them generated again."""
     replies = Turn.objects.filter(conversation__bot=bot).exclude(status=Turn.Status.GIVEN)
     replies.update(status=Turn.Status.PENDING, text="", item=None, extra=None, cut_off=False, names_itself=False)
-    bot.items.all().delete()
+    twins = Conversation.objects.filter(Q(bot=bot) | Q(same_as__bot=bot), same_as__isnull=False)
+    resize(bot.campaign, twins.update(same_as=None) * bot.campaign.items_per_static_reply)
+    Item.objects.filter(Q(conversation__bot=bot) | Q(rival__bot=bot)).delete()
     bot.scores.all().delete()
     bot.conversations.update(ending=Conversation.Ending.NONE)
     _order(bot, list(replies.order_by("pk").values_list("pk", flat=True)))
 
 
-def offer_answered(campaign: Campaign, context_ids: Collection[str]) -> None:
-    """Offer a context's replies only when every bot is through with it.
-
-    Otherwise early participants would get only the quick bots, and a wait would announce a slow one.
-    """
-    conversations = Conversation.objects.filter(bot__in=campaign.bots.all(), name__in=context_ids, imported=False)
-    replies = Turn.objects.filter(conversation__in=conversations, item=None).exclude(status=Turn.Status.GIVEN)
-    turns = list(replies.select_related("conversation").defer("extra"))
-    waiting = {turn.conversation.name for turn in turns if turn.status == Turn.Status.PENDING}
-    ready = [turn for turn in turns if turn.has_text and turn.conversation.name not in waiting]
-    if ready:
-        offer_finished(campaign, {turn.conversation: [turn.position] for turn in ready})
-
-
-def offer_finished(campaign: Campaign, replies: dict[Conversation, list[int]]) -> int:
-    """Have whole conversations' replies labelled and scored. Returns how many items that makes."""
-    whole = [None] if campaign.questions_about(None) else []
-    places = [(row, position) for row, positions in replies.items() for position in (*positions, *whole)]
-    offer(places, campaign.rules.raters)
-    order_as_they_end(campaign, [(row.bot_id, row.pk) for row in replies])
-    return len(places)
-
-
-def fill(turn: Turn, reply: bot_library.Reply, bot: Bot) -> None:
+def fill(turn: Turn, reply: bot_library.Reply, bot: Bot, pasted: bool = False) -> None:
     generation = dataclasses.asdict(reply)
     turn.text = generation.pop("text")
-    turn.status, turn.cut_off, turn.extra = Turn.Status.GENERATED, reply.cut_off, {"generation": generation}
+    turn.status, turn.cut_off = Turn.Status.GENERATED, reply.cut_off
+    turn.extra = {"generation": generation} | ({"pasted": True} if pasted else {})
     turn.names_itself = generation["names_itself"] = bot.is_named_in(reply.text)
     prepared.save(turn, "text", "status", "cut_off", "extra", "names_itself")
 

@@ -1,9 +1,7 @@
 """Writing conversation records as rows."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
-
-from django.db.models import OuterRef, Subquery
 
 from evaluation import records
 from webapp.keys import key_of
@@ -56,6 +54,7 @@ def store(campaign: Campaign, conversations: list[records.Conversation], importe
                     text=message.content,
                     item_id=labelled[row.pk, position][0].pk if message.labels else None,
                     context_key=key,
+                    text_key=key_of(message.content) if message.labels else 0,
                     cut_off=flags.get("cut_off") is True,
                     names_itself=flags.get("names_itself") is True,
                     extra=_kept(message.extra) or None,
@@ -85,18 +84,4 @@ def _label(label: records.Label, item: Item) -> Label:
         seconds=label.seconds,
         instructions=label.instructions,
         excluded=label.excluded,
-    )
-
-
-def new_item(conversation: Conversation, position: int | None, raters: int) -> Item:
-    rank = key_of(conversation.name)  # replies to one context share it, and so are labelled at about the same time
-    return Item(conversation=conversation, position=position, bot_id=conversation.bot_id, free_slots=raters, rank=rank)
-
-
-def offer(places: Collection[tuple[Conversation, int | None]], raters: int) -> None:
-    """Make an item of each (conversation, position), for participants to label. With no position, it is the whole."""
-    Item.objects.bulk_create(new_item(row, position, raters) for row, position in places)
-    item = Item.objects.filter(conversation=OuterRef("conversation"), position=OuterRef("position"))
-    Turn.objects.filter(conversation__in={row.pk for row, _ in places}, item=None, role="assistant").update(
-        item=Subquery(item.values("pk"))
     )

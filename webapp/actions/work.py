@@ -6,7 +6,18 @@ from typing import Any
 from django.utils import timezone
 
 from webapp import prepared
-from webapp.actions import chatting, dealing, erasing, gold, holds, labelling, leaving, onboarding
+from webapp.actions import (
+    chatting,
+    dealing,
+    erasing,
+    gold,
+    holds,
+    labelling,
+    leaving,
+    onboarding,
+    own_replies,
+    partners,
+)
 from webapp.actions.refusals import RefusedStepError
 from webapp.actions.writing import writing
 from webapp.models import Campaign, Participant
@@ -14,6 +25,7 @@ from webapp.models.participants import Ending
 from webapp.queries.door import Place
 from webapp.queries.participants import participant_with_work
 from webapp.queries.state import Obstacle, State, state_in_line, state_of, state_without_work
+from webapp.queries.stopping import can_afford_a_newcomer
 
 STATUS_OBSTACLES: dict[str, Obstacle] = {
     Campaign.Status.DRAFT: Obstacle.NOT_OPEN,
@@ -21,7 +33,7 @@ STATUS_OBSTACLES: dict[str, Obstacle] = {
     Campaign.Status.CLOSED: Obstacle.CLOSED,
     Campaign.Status.HIDDEN: Obstacle.CLOSED,
 }
-PASSING = (Obstacle.NOT_OPEN, Obstacle.PAUSED, Obstacle.GENERATING)  # no reason to send anyone away for good
+PASSING = (Obstacle.NOT_OPEN, Obstacle.PAUSED, Obstacle.GENERATING, Obstacle.PARTNER)  # no reason to send anyone away
 
 
 def resume(participant: Participant) -> State:
@@ -44,18 +56,14 @@ def go_on(participant: Participant, handle: int | None) -> State:
     return _act(participant, lambda current: onboarding.go_on(current, handle))
 
 
-def _require_chats(participant: Participant) -> None:
-    if not participant.campaign.is_interactive:
-        raise RefusedStepError("no_chats")
-
-
 def send_message(participant: Participant, after: int | None, text: str, pasted: bool = False) -> State:
-    _require_chats(participant)
-    return _act(participant, lambda current: chatting.add_message(current, after, text, pasted), _is_chatting)
+    write = chatting.add_message if participant.campaign.is_interactive else own_replies.write
+    return _act(participant, lambda current: write(current, after, text, pasted), _is_chatting)
 
 
 def finish_chat(participant: Participant) -> State:
-    _require_chats(participant)
+    if not participant.campaign.is_interactive:
+        raise RefusedStepError("no_chats")
     return _act(participant, chatting.finish_chat)
 
 
@@ -76,7 +84,9 @@ def withdraw(participant: Participant) -> State:
 
 
 def _is_chatting(participant: Participant) -> bool:
-    return participant.running_chat is not None and participant.campaign.status != Campaign.Status.CLOSED
+    """With a bot. A step in a chat between two people concerns them both."""
+    chat = participant.running_chat
+    return chat is not None and chat.responder_id is None and participant.campaign.status != Campaign.Status.CLOSED
 
 
 def _act(
@@ -118,33 +128,64 @@ def _columns(participant: Participant) -> dict[str, Any]:
 
 def _advance(participant: Participant) -> State:
     """They have nothing in hand: deal them more, let them go, or say what is in the way."""
-    campaign = participant.campaign
-    protocol = chatting if campaign.is_interactive else dealing
     if chat := participant.running_chat:
         chatting.end_and_ask(participant, chat)
     participant.hold_until = None
-    goes_on = campaign.status != Campaign.Status.CLOSED
-    if participant.stage == Participant.Stage.NEW:
-        # Nobody should sit the test only to learn that there is no work.
-        in_the_way = STATUS_OBSTACLES.get(campaign.status) or protocol.lack_of_work(participant)
-        if in_the_way not in (None, Obstacle.GENERATING):
-            return state_without_work(in_the_way, participant)
-        participant.stage = Participant.Stage.LESSON
-    elif participant.held or (campaign.is_interactive and goes_on and gold.deal_between_chats(participant)):
-        holds.extend(participant)
-    elif participant.labels and protocol.has_done_enough(participant):
-        holds.let_go(participant, Ending.FINISHED)
-    elif (obstacle := STATUS_OBSTACLES.get(campaign.status) or protocol.deal(participant)) is None:
-        holds.extend(participant)
+    if participant.answering_id and partners.was_left(participant):
+        holds.let_go(participant, Ending.NO_PARTNER)
+    elif (
+        obstacle := _begin(participant) if participant.stage == Participant.Stage.NEW else _go_on(participant)
+    ) is None:
+        participant.admitted = True
     elif isinstance(obstacle, Place):
         return state_in_line(obstacle, participant)
-    elif not participant.labels or (obstacle in PASSING and not _has_waited_too_long(participant, obstacle)):
+    elif (ending := _ending_at(obstacle, participant)) is None:
+        participant.admitted |= obstacle is Obstacle.PARTNER
         return state_without_work(obstacle, participant)
     else:
-        holds.let_go(participant, Ending.NO_MORE_WORK)
+        holds.let_go(participant, ending)
     state = state_of(participant)
     assert state is not None
     return state
+
+
+def _shut_by(participant: Participant) -> Obstacle | None:
+    campaign = participant.campaign
+    if obstacle := STATUS_OBSTACLES.get(campaign.status):
+        return obstacle
+    return None if participant.admitted or can_afford_a_newcomer(campaign) else Obstacle.FULL
+
+
+def _begin(participant: Participant) -> Obstacle | None:
+    """Nobody should sit the test only to learn that there is no work."""
+    protocol = chatting if participant.campaign.is_interactive else dealing
+    if (obstacle := _shut_by(participant) or protocol.lack_of_work(participant)) not in (None, Obstacle.GENERATING):
+        return obstacle
+    participant.stage = Participant.Stage.LESSON
+    return None
+
+
+def _go_on(participant: Participant) -> Obstacle | Place | None:
+    campaign = participant.campaign
+    protocol = chatting if campaign.is_interactive else dealing
+    goes_on = campaign.status != Campaign.Status.CLOSED
+    if not (participant.held or (campaign.is_interactive and goes_on and gold.deal_between_chats(participant))):
+        if participant.has_worked and protocol.has_done_enough(participant):
+            holds.let_go(participant, Ending.FINISHED)
+            return None
+        if obstacle := _shut_by(participant) or protocol.deal(participant):
+            return obstacle
+    holds.extend(participant)
+    return None
+
+
+def _ending_at(obstacle: Obstacle, participant: Participant) -> str | None:
+    """None where they may wait, or have done nothing to be paid for. Waiting for a partner is work."""
+    if obstacle is Obstacle.NO_PARTNER:
+        return Ending.NO_PARTNER
+    if obstacle in PASSING and not _has_waited_too_long(participant, obstacle):
+        return None
+    return Ending.NO_MORE_WORK if participant.has_worked or participant.waits_until else None
 
 
 def _has_waited_too_long(participant: Participant, obstacle: Obstacle) -> bool:

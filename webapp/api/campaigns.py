@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from bots.specs import Settings, Text
 from evaluation.records import InputError
-from webapp.actions import campaigns, creating
+from webapp.actions import campaigns, creating, previews
 from webapp.actions.importing import import_files
 from webapp.actions.outcomes import retry_failed
 from webapp.api.base import ResearcherView, parameters_of
@@ -22,8 +22,9 @@ from webapp.api.uploads import definition_from, uploaded_files
 from webapp.links import participant_link
 from webapp.models import Campaign
 from webapp.queries.campaigns import visible_to
+from webapp.queries.earlier import earlier_campaigns
 from webapp.queries.progress import progress_of
-from webapp.spec import CampaignName, CampaignSpec, Name, Rules, validated
+from webapp.spec import CampaignName, CampaignSpec, Comparison, Name, Rules, validated
 
 FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 CAMPAIGN_UPLOAD = {
@@ -32,15 +33,17 @@ CAMPAIGN_UPLOAD = {
 }
 
 
-class CampaignChanges(Rules):
+class CampaignChanges(Rules, Comparison):
     name: Name | None = None
 
 
-class CampaignDetails(Rules):
+class CampaignDetails(Rules, Comparison):
     slug: str
     name: str
     kind: str
     status: str
+    stopped_by: str | None = Field(description="Why it closed itself: decided, margin, labels or budget.")
+    second_opinion_of: str | None
     simulated: bool
     link: str = Field(description="The participant's page.")
     owner: str
@@ -64,6 +67,9 @@ def described(campaign: Campaign, request: Request) -> dict[str, Any]:
     return {
         **{name: getattr(campaign, name) for name in ("slug", "name", "kind", "status", "simulated")},
         "link": participant_link(campaign.slug, request),
+        "stopped_by": campaign.stopped_by or None,
+        "compare_with": [each.slug for each in earlier_campaigns(campaign)],
+        "second_opinion_of": campaign.second_opinion_of and campaign.second_opinion_of.slug,
         "owner": campaign.owner.username,
         "shared_with": sorted(researcher.username for researcher in campaign.shared_with.all()),
         "bots": [described_bot(bot) for bot in campaign.bots.all()],
@@ -109,7 +115,7 @@ class CampaignView(OwnerView):
     @extend_schema(request=CampaignChanges, responses=CampaignDetails)
     def patch(self, request: Request, slug: str) -> Response:
         """Change the name, or how work is handed out."""
-        return Response(described(campaigns.change_settings(self.campaign(), self.changes()), request))
+        return Response(described(campaigns.change_settings(self.campaign(), self.changes(), self.researcher), request))
 
     @extend_schema(parameters=parameters_of(Confirmation), responses={204: None})
     def delete(self, request: Request, slug: str) -> Response:
@@ -137,11 +143,20 @@ class CopyView(ResearcherView):
         return Response(described(creating.copy_campaign(self.researcher, original, new.slug, new.name), request), 201)
 
 
+class SecondOpinionView(ResearcherView):
+    @extend_schema(request=CampaignName, responses={201: CampaignDetails})
+    def post(self, request: Request, slug: str) -> Response:
+        """Make a static draft in which five people who had no part in them label this campaign's chats."""
+        source, new = self.campaign(), validated(CampaignName, request.data)
+        made = creating.ask_second_opinion(self.researcher, source, new.slug, new.name)
+        return Response(described(made, request), 201)
+
+
 class PreviewView(ResearcherView):
     @extend_schema(request=None, responses={201: Link})
     def post(self, request: Request, slug: str) -> Response:
         """A participant's page that lasts two hours and adds nothing to the campaign."""
-        return Response({"link": participant_link(creating.create_preview(self.campaign()).slug, request)}, 201)
+        return Response({"link": participant_link(previews.create_preview(self.campaign()).slug, request)}, 201)
 
 
 class SharingView(OwnerView):

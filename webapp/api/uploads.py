@@ -13,6 +13,8 @@ from webapp.documents import MAX_JSON_BYTES, parse_document
 from webapp.spec import CHECK_FIELDS
 from webapp.wording.spec import WordingSpec
 
+NESTED = ("bots", "bot_turns", "stop_early")
+
 
 def uploaded_files(request: Request) -> list[tuple[str, Any]]:
     return [(field, upload) for field, uploads in request.FILES.lists() for upload in uploads]
@@ -44,7 +46,7 @@ def _fields_of(form: QueryDict) -> Any:
     document: Any = form.get("campaign")
     if document is None:
         plain = {name: value for name, value in form.items() if isinstance(value, str)}
-        nested = {name: parse_document(plain[name].encode(), name) for name in ("bots", "bot_turns") if name in plain}
+        nested = {name: parse_document(plain[name].encode(), name) for name in NESTED if name in plain}
         return plain | nested
     if isinstance(document, str):
         return parse_document(document.encode(), "campaign")

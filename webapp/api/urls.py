@@ -5,7 +5,21 @@ from django.views.decorators.csp import csp_override
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 
-from webapp.api import bots, campaigns, checks, participants, payments, releases, results, scores, tokens, wording, work
+from webapp.api import (
+    bots,
+    campaigns,
+    checks,
+    judges,
+    participants,
+    payments,
+    plans,
+    releases,
+    results,
+    scores,
+    tokens,
+    wording,
+    work,
+)
 from webapp.models import Campaign
 from webapp.spec import CHECK_FIELDS
 
@@ -19,6 +33,7 @@ _campaign = [
     path("pause/", campaigns.StatusView.as_view(status=Campaign.Status.PAUSED)),
     path("close/", campaigns.StatusView.as_view(status=Campaign.Status.CLOSED)),
     path("copy/", campaigns.CopyView.as_view()),
+    path("second-opinion/", campaigns.SecondOpinionView.as_view()),
     path("preview/", campaigns.PreviewView.as_view()),
     path("sharing/", campaigns.SharingView.as_view()),
     path("progress/", campaigns.ProgressView.as_view()),
@@ -36,6 +51,7 @@ _campaign = [
     path("conversations/", results.ConversationsView.as_view()),
     *(path(f"{purpose}/", checks.ChecksView.as_view(purpose=purpose)) for purpose in CHECK_FIELDS),
     *participants.routes,
+    *judges.routes,
     *payments.routes,
     *releases.routes,
     *wording.routes,
@@ -57,6 +73,7 @@ urlpatterns = [
     path("work/decline/", work.DeclineView.as_view()),
     path("campaigns/", campaigns.CampaignsView.as_view()),
     path("campaigns/<slug:slug>/", include(_campaign)),
+    *plans.routes,
     path("tokens/", tokens.TokensView.as_view()),
     path("tokens/<int:token>/", tokens.TokenView.as_view()),
     path("schema/", SpectacularAPIView.as_view(**_negotiated), name="api-schema"),

@@ -82,7 +82,7 @@ class WordingPreviewView(EditingView):
             refusal = None
         except InputError as error:
             refusal = str(error)
-        usual = {name: built_in(content["language"])[name] for name in TEXTS}
+        usual = {name: built_in(content["language"], campaign.is_pairwise)[name] for name in TEXTS}
         return Response(shown(content) | _still_english(content) | {"built_in": usual, "refusal": refusal})
 
 

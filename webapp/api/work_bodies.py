@@ -68,10 +68,12 @@ class ShownTurn(BaseModel):
 
 
 class WorkState(BaseModel):
-    step: Literal["lesson", "test", "feedback", "label", "rate", "write", "wait", "done", "unavailable"]
+    step: Literal["lesson", "test", "feedback", "label", "rate", "compare", "write", "wait", "done", "unavailable"]
     ask: int | None
     code: str | None
     turns: list[ShownTurn]
+    sides: dict[Literal["left", "right"], list[ShownTurn]] | None = Field(None, description="They follow `turns`.")
+    as_bot: bool = Field(False, description="They write the bot's side, as the human baseline.")
     questions: list[dict[str, Any]] | None = None
     reason: Obstacle | None = None
     ending: Ending | None = None
@@ -99,9 +101,10 @@ class Joined(BaseModel):
 
 
 class LastAnswer(BaseModel):
-    step: Literal["label", "rate"]
+    step: Literal["label", "rate", "compare"]
     questions: list[dict[str, Any]]
     ask: int
     turns: list[ShownTurn]
+    sides: dict[Literal["left", "right"], list[ShownTurn]] | None = None
     answers: dict[str, Any]
     aside: bool = False

@@ -14,6 +14,7 @@ from webapp.questions import SSA_QUESTIONS, Question
 from webapp.spec import Rules
 
 LOCAL_KINDS = [kind for kind, spec in KINDS.items() if issubclass(spec, ModelSpec)]
+TYPING_SECONDS = [5, 8, 12]  # a human bot's reply times, until its own are known
 INSTANT_REPLIES_AT_ONCE = 64  # for bots that have no such setting
 
 
@@ -21,6 +22,14 @@ class Campaign(models.Model):
     class Kind(models.TextChoices):
         STATIC = "static"
         INTERACTIVE = "interactive"
+        PAIRWISE = "pairwise"
+
+    class Stop(models.TextChoices):
+        NONE = ""
+        DECIDED = "decided", "its comparisons were decided"
+        MARGIN = "margin", "its intervals were narrow enough"
+        LABELS = "labels", "it reached its limit on labels"
+        BUDGET = "budget", "its budget was spent"
 
     class Status(models.TextChoices):
         HIDDEN = "hidden"  # being built or being deleted
@@ -37,6 +46,12 @@ class Campaign(models.Model):
     shared_with = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="shared_campaigns")
     stored_rules = models.JSONField(default=dict)
     size = models.PositiveIntegerField(default=0)  # static: the items that participants are to label
+    extra_seconds = models.FloatField(default=0)  # how much longer than a plain reply its usual item takes
+    looks_taken = models.PositiveSmallIntegerField(default=0)
+    is_sequential = models.BooleanField(default=False)  # some look could have stopped it, whatever its rules are now
+    stopped_by = models.CharField(max_length=10, choices=Stop, default=Stop.NONE)
+    compared_with = models.ManyToManyField("self", symmetrical=False, related_name="follow_ups")
+    second_opinion_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="second_opinions")
     simulated = models.BooleanField(default=False)
     further_questions = models.JSONField(default=list)  # those that its labels answer, besides SSA's two
     operator_scorers = models.JSONField(default=list)  # models that the operator named, which may be any folder
@@ -56,6 +71,10 @@ class Campaign(models.Model):
         return self.kind == self.Kind.INTERACTIVE
 
     @property
+    def is_pairwise(self) -> bool:
+        return self.kind == self.Kind.PAIRWISE
+
+    @property
     def is_preview(self) -> bool:
         return self.purge_at is not None and self.status != self.Status.HIDDEN
 
@@ -68,6 +87,11 @@ class Campaign(models.Model):
     def items_per_static_reply(self) -> int:
         """Questions about the whole conversation make an item of their own."""
         return 2 if self.questions_about(None) else 1
+
+    @property
+    def spared_at_first(self) -> int:
+        """Of a new reply's votes, those that are asked for only if the first ones differ."""
+        return (self.rules.raters - 1) // 2 if self.rules.stop_when_settled else 0
 
     def questions_about(self, position: int | None) -> list[Question]:
         """What is asked about the turn at a position or, with none, about a whole conversation."""
@@ -113,6 +137,8 @@ class Bot(models.Model):
     finished_chats = models.PositiveIntegerField(default=0)
     dropped_chats = models.PositiveIntegerField(default=0)  # written in, and not finished
     live_replies = models.PositiveIntegerField(default=0)
+    rests_since = models.PositiveSmallIntegerField(null=True)  # the look after which it needed no more labels
+    is_recheck = models.BooleanField(default=False)  # it holds copies of an earlier campaign's replies
 
     class Meta:
         ordering = ["id"]
@@ -133,6 +159,14 @@ class Bot(models.Model):
     @property
     def started_chats(self) -> int:
         return self.running_chats + self.finished_chats + self.dropped_chats
+
+    @property
+    def is_human(self) -> bool:
+        return self.kind == "human"
+
+    @property
+    def longest_human_wait(self) -> timedelta:
+        return timedelta(minutes=(self.spec or {})["wait_minutes"])
 
     @property
     def is_local(self) -> bool:
@@ -169,7 +203,7 @@ class Bot(models.Model):
 
     def is_named_in(self, text: str) -> bool:
         """Whether a text holds this bot's name or its model's family, such as "SmolLM" or "Qwen"."""
-        return bool(self._own_names.search(text))
+        return not self.is_human and bool(self._own_names.search(text))
 
     def set_key(self, key: str | None) -> None:
         self.sealed_key = sealed(key)

@@ -14,6 +14,9 @@ class Check(models.Model):
     attempt = models.PositiveIntegerField(default=0)  # at the test
     name = models.CharField(max_length=200)  # its id in its file
     turns = models.JSONField()  # each one's id, role and text
+    beside = models.JSONField(null=True)  # in a pair: the turns on the right
+    # Whose start it borrows. That may hold a participant's words, and must go if they withdraw.
+    borrows_from = models.ForeignKey("Conversation", models.CASCADE, null=True, related_name="+")
     handle = models.BigIntegerField()  # of the turn that is asked about
     right = models.JSONField()  # the answers that are graded
     explanation = models.TextField(default="")

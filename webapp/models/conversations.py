@@ -19,6 +19,11 @@ class Conversation(models.Model):
     bot = models.ForeignKey("Bot", models.CASCADE, related_name="conversations", db_index=False)
     name = models.CharField(max_length=200)  # its id in files
     participant = models.ForeignKey("Participant", models.SET_NULL, null=True, related_name="chats")
+    # Whoever wrote a human bot's turns.
+    responder = models.ForeignKey("Participant", models.SET_NULL, null=True, related_name="answered")
+    same_as = models.ForeignKey("self", models.SET_NULL, null=True, related_name="twins")  # whose items it shares
+    origin = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")  # in another campaign
+    stage = models.PositiveSmallIntegerField(default=1)  # the first look that reads it; 0 if it is outside the sample
     ending = models.CharField(max_length=10, choices=Ending, default=Ending.NONE)
     resumable = models.BooleanField(default=False)  # it ended only because its participant went idle
     worker = models.CharField(max_length=8, default="")  # the one that last replied, and so holds its prefix
@@ -46,6 +51,7 @@ class Turn(models.Model):
     handle = models.BigIntegerField(default=new_handle)
     item = models.ForeignKey("Item", models.SET_NULL, null=True, related_name="turns", db_index=False)  # its labels
     context_key = models.BigIntegerField(default=0)  # equal where the messages before it are equal
+    text_key = models.BigIntegerField(default=0)  # imported turns only: equal where the texts are equal
     cut_off = models.BooleanField(default=False)
     names_itself = models.BooleanField(default=False)
     asked_at = models.DateTimeField(null=True)

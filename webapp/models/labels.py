@@ -8,21 +8,40 @@ TURNS_THEN_WHOLE = F("position").asc(nulls_last=True)  # the two databases diffe
 class Item(models.Model):
     """The unit of assignment: one turn of a conversation or, with no position, the whole of it."""
 
+    class Task(models.TextChoices):
+        LABEL = "label"
+        WRITE = "write"  # a human bot's reply
+        COMPARE = "compare"  # with its rival
+
     conversation = models.ForeignKey("Conversation", models.CASCADE, related_name="items", db_index=False)
     position = models.PositiveIntegerField(null=True)
+    task = models.CharField(max_length=7, choices=Task, default=Task.LABEL)
+    rival = models.ForeignKey("Conversation", models.CASCADE, null=True, related_name="rival_items")
+    # Whose queue it is in: its conversation's bot's, unless it is a recheck or that bot rests.
     bot = models.ForeignKey("Bot", models.CASCADE, related_name="items", db_index=False)
-    # The labels wanted, less those that count or are held. Below 0 where a rater was replaced, and then counted again.
+    # The raters, less `spared` and the labels that count or are held. Below 0 where more came than are now wanted.
     free_slots = models.IntegerField(default=0)
-    rank = models.BigIntegerField(default=0)  # a shuffled order of dealing
+    spared = models.PositiveIntegerField(default=0)  # votes that it is not known to need
+    void = models.CharField(max_length=200, null=True)  # the rule by which no label on it counts
+    rank = models.BigIntegerField(default=0)  # the order of dealing: by stage, and shuffled within each
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["conversation", "position"], name="one_item_for_a_turn"),
-            models.UniqueConstraint(fields=["conversation"], condition=Q(position=None), name="one_item_for_a_chat"),
+            models.UniqueConstraint(fields=["conversation", "position", "task"], name="one_item_for_a_turn"),
+            models.UniqueConstraint(
+                fields=["conversation"], condition=Q(position=None, rival=None), name="one_item_for_a_chat"
+            ),
+            models.UniqueConstraint(
+                fields=["conversation", "rival"], condition=Q(rival__isnull=False), name="one_item_for_a_pair"
+            ),
+            models.CheckConstraint(
+                condition=Q(task="compare", rival__isnull=False, position=None) | Q(~Q(task="compare"), rival=None),
+                name="only_a_pair_has_a_rival",
+            ),
         ]
         indexes = [
             models.Index(fields=["bot", "id"], name="items_in_order"),
-            models.Index(fields=["bot", "rank", "position"], condition=Q(free_slots__gt=0), name="open_items"),
+            models.Index(fields=["bot", "task", "rank", "position"], condition=Q(free_slots__gt=0), name="open_items"),
         ]
 
 

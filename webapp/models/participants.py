@@ -26,6 +26,7 @@ class Ending(models.TextChoices):
     FINISHED = "finished", "Finished"
     NO_MORE_WORK = "no_more_work", "The work ran out"
     BOT_FAILED = "bot_failed", "The bot failed"
+    NO_PARTNER = "no_partner", "Their partner left, or never came"
     REPORTED = "reported", "Left over an offensive reply"
     LEFT_EARLY = "left_early", "Left early"
     FULL = "full", "Found no work"
@@ -37,6 +38,7 @@ PAY: dict[str, Pay] = {
     Ending.FINISHED: Pay.FULL,
     Ending.NO_MORE_WORK: Pay.FULL,
     Ending.BOT_FAILED: Pay.FULL,
+    Ending.NO_PARTNER: Pay.FULL,
     Ending.REPORTED: Pay.FULL,
     Ending.LEFT_EARLY: Pay.PART,
     Ending.FULL: Pay.PART,
@@ -60,15 +62,19 @@ class Participant(models.Model):
     wording = models.CharField(max_length=8, default="")  # the version under which they consented, and so work
     pay = models.CharField(max_length=10, null=True)  # the amount that it promised them, if any
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.WORK)
+    admitted = models.BooleanField(default=False)  # they were given something to do, and so may earn the pay
     attempts = models.PositiveIntegerField(default=0)  # at the test
     ending = models.CharField(max_length=20, choices=Ending, default=Ending.NONE)
     code = models.CharField(max_length=100, default="")
     comment = models.TextField(default="")
     labels = models.PositiveIntegerField(default=0)
+    written = models.PositiveIntegerField(default=0)  # replies, as a human bot
     checks_answered = models.PositiveIntegerField(default=0)  # gold ones
     check_slots = models.PositiveIntegerField(default=0)  # the chances of a gold check that have passed
     dealt = models.JSONField(default=dict)  # bot id -> how many of its items or chats they were given
     chat = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="+")
+    answering = models.ForeignKey("Conversation", models.SET_NULL, null=True, related_name="+")  # as its human bot
+    waits_until = models.DateTimeField(null=True)  # for a partner; it stays once it has passed
     latest = models.ForeignKey("Assignment", models.SET_NULL, null=True, related_name="+")
     last_labelled = models.ForeignKey("Assignment", models.SET_NULL, null=True, related_name="+")
     open_check = models.ForeignKey("Check", models.SET_NULL, null=True, related_name="+")
@@ -90,6 +96,15 @@ class Participant(models.Model):
         indexes = [models.Index(fields=["campaign", "seen_at"], name="participants_lately_seen")]
 
     @property
+    def has_worked(self) -> bool:
+        return bool(self.labels or self.written)
+
+    @property
+    def answered_items(self) -> int:
+        """Towards their share of a campaign that has no live chats."""
+        return self.labels + self.written + self.checks_answered
+
+    @property
     def held(self) -> Assignment | None:
         return self.latest if self.latest and self.latest.status == Assignment.Status.HELD else None
 
@@ -97,11 +112,17 @@ class Participant(models.Model):
     def running_chat(self) -> Conversation | None:
         return self.chat if self.chat and not self.chat.ending else None
 
+    @property
+    def answered_chat(self) -> Conversation | None:
+        """The running chat in which they are the human bot."""
+        return self.answering if self.answering and not self.answering.ending else None
+
 
 class Assignment(models.Model):
     class Status(models.TextChoices):
         HELD = "held"
         LABELLED = "labelled"
+        WRITTEN = "written"
         SKIPPED = "skipped"
         EXPIRED = "expired"
 
@@ -110,6 +131,7 @@ class Assignment(models.Model):
     conversation = models.ForeignKey("Conversation", models.CASCADE, related_name="assignments")
     handle = models.BigIntegerField()  # of the turn that they were asked about
     status = models.CharField(max_length=10, choices=Status)
+    flipped = models.BooleanField(default=False)  # a pair's rival was shown on the left
     shown_at = models.DateTimeField()
 
     class Meta:

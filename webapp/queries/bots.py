@@ -45,6 +45,8 @@ def is_frozen(bot: Bot) -> bool:
         conversations.filter(imported=True).exists()
         or conversations.filter(participant__isnull=False).exists()
         or conversations.filter(assignments__isnull=False).exists()
+        or conversations.filter(same_as__assignments__isnull=False).exists()
+        or conversations.filter(rival_items__assignments__isnull=False).exists()
     )
 
 

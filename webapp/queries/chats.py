@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from webapp import prepared
 from webapp.models import Assignment, Bot, Campaign, Conversation, Job, Turn
@@ -15,9 +15,14 @@ def labelled_turns(chat: int) -> QuerySet[Assignment]:
     return labelled.filter(item__position__isnull=False)
 
 
+def chats_of(participant: int) -> QuerySet[Conversation]:
+    """All that hold their words, on either side."""
+    return Conversation.objects.filter(Q(participant=participant) | Q(responder=participant))
+
+
 @prepared.count
 def finished_chats(participant: int, besides: int) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(participant=participant, ending=Ending.FINISHED).exclude(pk=besides)
+    return chats_of(participant).filter(ending=Ending.FINISHED).exclude(pk=besides)
 
 
 @prepared.rows

@@ -1,22 +1,36 @@
 """How large one person's task is."""
 
 import math
+from statistics import fmean
+from typing import Any
 
 from evaluation.screening import MOST_CHECKS
-from webapp.models import Campaign, Participant
-from webapp.queries.chats import finished_chats
+from webapp.models import Campaign, Item, Participant
+from webapp.queries.chats import finished_chats, live_bots
 
 SECONDS_TO_READ = 90
 SECONDS_FOR_ONBOARDING = 150  # the lesson and test, in place of most of that reading
 SECONDS_FOR_AN_ITEM = 12
 SECONDS_FOR_AN_EXCHANGE = 30
 SECONDS_FOR_A_FURTHER_QUESTION = 5
+SECONDS_FOR_A_FURTHER_MESSAGE = 3
 ITEMS_FOR_A_GOLD_SLOT = 4
+SETTLED_AT_ONCE = 0.4  # of the votes that could be spared, the share that usually is
 
 
 def expected_exchanges(campaign: Campaign) -> float:
     rules = campaign.rules
     return rules.conversations_per_participant * (rules.bot_turns.min + rules.bot_turns.max) / 2
+
+
+def extra_seconds(campaign: Campaign, chats: list[dict[str, Any]] | None) -> float:
+    """For the second reply or chat of a pair, and for the share of a task that is writing."""
+    if campaign.is_interactive:
+        return 0
+    messages = fmean(2 * len(chat["messages"]) for chat in chats) if chats else 1
+    reading = messages * SECONDS_FOR_A_FURTHER_MESSAGE * campaign.is_pairwise
+    written = sum((bot.spec or {})["replies_each"] for bot in campaign.bots.all() if bot.is_human)
+    return reading + (SECONDS_FOR_AN_EXCHANGE - SECONDS_FOR_AN_ITEM) * min(1, written / (campaign.items_each or 1))
 
 
 def gold_slots(campaign: Campaign) -> int:
@@ -42,16 +56,22 @@ def expected_participants(campaign: Campaign) -> int:
     """How many it takes to fill the campaign."""
     rules = campaign.rules
     if campaign.is_interactive:
-        chats = rules.conversations_per_bot * campaign.bots.filter(spec__isnull=False).count()
+        chats = rules.conversations_per_bot * sum(1 + bot.is_human for bot in live_bots(campaign))
         return math.ceil(chats / rules.conversations_per_participant)
     labels_each = min(campaign.size, rules.items_per_participant - _most_checks(campaign) / 2)
-    return math.ceil(campaign.size * rules.raters / (labels_each or 1))
+    votes = rules.raters - campaign.spared_at_first * SETTLED_AT_ONCE
+    writing = Item.objects.filter(bot__campaign=campaign, task=Item.Task.WRITE).count()
+    return max(math.ceil((campaign.size * votes + writing) / (labels_each or 1)), rules.raters + bool(writing))
 
 
 def _seconds(campaign: Campaign, exchanges: float, items: float) -> float:
     further = len(campaign.rules.questions) * SECONDS_FOR_A_FURTHER_QUESTION
     start = SECONDS_TO_READ + (campaign.rules.onboarding != "none") * SECONDS_FOR_ONBOARDING
-    return start + exchanges * (SECONDS_FOR_AN_EXCHANGE + further) + items * (SECONDS_FOR_AN_ITEM + further)
+    return (
+        start
+        + exchanges * (SECONDS_FOR_AN_EXCHANGE + further)
+        + items * (SECONDS_FOR_AN_ITEM + campaign.extra_seconds + further)
+    )
 
 
 def _whole_seconds(campaign: Campaign) -> float:
@@ -66,7 +86,11 @@ def estimated_minutes(campaign: Campaign) -> int:
 
 def share_done(participant: Participant) -> float:
     """By the time that their steps usually take. The start counts once they pass the test, or give a label."""
-    campaign, labels, checks = participant.campaign, participant.labels, participant.checks_answered
+    campaign, labels, checks = (
+        participant.campaign,
+        participant.labels + participant.written,
+        participant.checks_answered,
+    )
     if not (labels or checks or (participant.attempts and participant.stage == Participant.Stage.WORK)):
         return 0
     if campaign.is_interactive:  # a finished chat counts as one of the usual length

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q, QuerySet, Sum
 
 from webapp.models import Assignment, Bot, Campaign, Complaint, Conversation, Failure, Item, Job, Label, Turn
 from webapp.models.jobs import UNFINISHED
@@ -23,12 +23,13 @@ FAILURES_SHOWN = 20
 
 def progress_of(campaign: Campaign) -> dict[str, Any]:
     all_bots = list(campaign.bots.all())
-    labels, statuses, named = Counter[Any](), Counter[Any](), Counter[Any]()
+    labels, statuses, named, votes = Counter[Any](), Counter[Any](), Counter[Any](), Counter[int]()
     for bot in all_bots:
         for items in pieces(Item.objects.all(), [bot]):
             for imported in (False, True):  # an index alone answers this, where a label's source takes its row
                 of_kind = items.filter(conversation__imported=imported)
                 labels[bot.pk, imported] += Label.objects.filter(item__in=of_kind).count()
+            votes[bot.pk] += _votes_wanted(campaign, items)
         for conversations in pieces(Conversation.objects.all(), [bot]):
             turns = Turn.objects.filter(conversation__in=conversations, role="assistant")
             for (status, names_itself), count in _counts(turns, "status", "names_itself").items():
@@ -47,12 +48,13 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
         if campaign.is_interactive:
             done, wanted = (bot.finished_chats, campaign.rules.conversations_per_bot) if bot.spec else (0, 0)
         else:
-            offered = (made["generated"] + made["pending"]) * campaign.items_per_static_reply
-            if bot.spec is None and campaign.takes_participants:
-                offered = bot.items.filter(conversation__imported=False).count()
-            done, wanted = labels[bot.pk, False] - uncounted[bot.pk,], offered * campaign.rules.raters
+            to_come = (
+                made["pending"] * campaign.items_per_static_reply * (campaign.rules.raters - campaign.spared_at_first)
+            )
+            done = labels[bot.pk, False] - uncounted[bot.pk,]
+            wanted = done if bot.rests_since else max(done, votes[bot.pk] + to_come)
         needs = {kind for pk, kind, status in jobs if pk == bot.pk and status in UNFINISHED}
-        if campaign.is_interactive and bot.spec and campaign.status != Campaign.Status.CLOSED:
+        if campaign.is_interactive and bot.spec and not bot.is_human and campaign.status != Campaign.Status.CLOSED:
             needs.add(Job.Kind.LIVE_REPLY)
         return {
             "id": bot.pk,
@@ -69,16 +71,20 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             "reply_seconds": _spread(bot.reply_seconds),
             "warming_up": any(jobs[bot.pk, Job.Kind.WARM_UP, status] for status in UNFINISHED),
             "measuring_perplexity": any(jobs[bot.pk, Job.Kind.PERPLEXITY, status] for status in UNFINISHED),
+            "rests_since": bot.rests_since,
+            "shared": bot.conversations.filter(same_as__isnull=False).count(),
             "broken": bot.is_broken,
             "no_worker": any(not workers.hosts_of(bot, kind, alive) for kind in needs),
             "spent": done < wanted and campaign.is_interactive and not bot.running_chats and not can_afford_a_chat(bot),
         }
 
-    bots = [of_bot(bot) for bot in all_bots]
+    bots = [of_bot(bot) for bot in all_bots if not bot.is_recheck]
     given_up = any(status == Job.Status.FAILED and kind != Job.Kind.LIVE_REPLY for _, kind, status in jobs)
     failures = Failure.objects.filter(bot__campaign=campaign).select_related("bot").order_by("-last_at")
     return {
         "status": campaign.status,
+        "stopped_by": campaign.stopped_by or None,
+        "looks_taken": campaign.looks_taken,
         "simulated": campaign.simulated,
         "unit": "chats" if campaign.is_interactive else "labels",
         "labels": sum(labels.values()),
@@ -95,6 +101,14 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
         ),
         "can_retry": given_up or any(bot["broken"] for bot in bots),
     }
+
+
+def _votes_wanted(campaign: Campaign, items: QuerySet[Item]) -> int:
+    """As far as is known yet, where replies are labelled only until settled."""
+    if campaign.is_interactive or not campaign.takes_participants:
+        return 0
+    own = items.filter(conversation__imported=False).exclude(task=Item.Task.WRITE)
+    return int(own.aggregate(votes=Sum(campaign.rules.raters - F("spared"), default=0))["votes"])
 
 
 def _counts(rows: Any, *fields: str) -> Counter[Any]:

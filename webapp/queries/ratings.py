@@ -1,36 +1,31 @@
 """Answers to further questions, as numbers that a report can average."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from evaluation.records import Answers, as_number
+from evaluation.design import join
+from evaluation.records import as_number
 from evaluation.study import Ids, Ratings, Values
 from webapp.models import Campaign
+from webapp.queries.label_columns import LabelColumns
 from webapp.questions import Question
 
 MOST_OPTIONS = 12
 REPEATS = 3  # how often, on average, each text must recur for an undeclared question to be taken as a choice
 
 
-@dataclass(frozen=True)
-class LabelColumns:
-    item: Ids
-    rater: Ids
-    answer: Ids  # a position in `answers`
-    answers: list[Answers]  # each distinct set once
-
-
-def ratings_of(campaign: Campaign, labels: LabelColumns, wholes: Ids, turns: Ids) -> dict[str, Ratings]:
-    """`wholes` has rows of item, bot and conversation, in order of item. `turns` has context and turn too."""
+def ratings_of(
+    campaign: Campaign, wholes: Ids, of_wholes: LabelColumns, turns: Ids, of_turns: LabelColumns
+) -> dict[str, Ratings]:
+    """`wholes` has rows of item, bot and conversation. `turns` has context and turn too."""
     declared = {question.name: question for question in campaign.rules.questions}
     ratings: dict[str, Ratings] = {}
-    for table in (wholes, turns) if campaign.further_questions else ():
-        is_about = np.isin(labels.item, table[:, 0])
-        used, which, counts = np.unique(labels.answer[is_about], return_inverse=True, return_counts=True)
-        about, raters = table[np.searchsorted(table[:, 0], labels.item[is_about])], labels.rater[is_about]
+    for table, labels in ((wholes, of_wholes), (turns, of_turns)) if campaign.further_questions else ():
+        row, label = _joined(table[:, 0], labels.item)
+        used, which, counts = np.unique(labels.answer[label], return_inverse=True, return_counts=True)
+        about, raters = table[row], labels.rater[label]
         for question in campaign.further_questions:
             given = [labels.answers[index].get(question) for index in used]
             if not (count := sum(n for n, answer in zip(counts, given, strict=True) if answer is not None)):
@@ -44,6 +39,14 @@ def ratings_of(campaign: Campaign, labels: LabelColumns, wholes: Ids, turns: Ids
                 rated = Ratings(*columns, is_share=is_share, better=stated or (None if is_share else "higher"))
                 ratings[f"{name} (per turn)" if name in ratings else name] = rated
     return ratings
+
+
+def _joined(row_item: Ids, label_item: Ids) -> tuple[Ids, Ids]:
+    """Identical replies share an item, and each has its labels."""
+    rows, labels = np.flatnonzero(np.isin(row_item, label_item)), np.flatnonzero(np.isin(label_item, row_item))
+    items, item = np.unique(label_item[labels], return_inverse=True)
+    row, label = join(np.searchsorted(items, row_item[rows]), item)
+    return rows[row], labels[label]
 
 
 def _numeric_forms(

@@ -35,9 +35,10 @@ def as_records(rows: QuerySet[Conversation], with_extra: bool = True) -> dict[in
         for pk, name, bot, ending, more in rows.order_by("pk").values_list("pk", "name", "bot__name", "ending", extra)
     }
     turns = Turn.objects.filter(conversation__in=rows, status__in=SPOKEN)
-    wholes = Item.objects.filter(conversation__in=rows, position=None)
+    wholes = Item.objects.filter(position=None, rival=None)
+    own, shared = wholes.filter(conversation__in=rows), wholes.filter(conversation__twins__in=rows)
     labels: dict[int | None, list[records.Label]] = defaultdict(list)  # by item, and filled last
-    for pk, item in wholes.values_list("conversation", "pk"):
+    for pk, item in [*own.values_list("conversation", "pk"), *shared.values_list("conversation__twins", "pk")]:
         if pk in found:
             found[pk].ratings = labels[item]
     spoken = turns.order_by("conversation", "position")
@@ -45,7 +46,8 @@ def as_records(rows: QuerySet[Conversation], with_extra: bool = True) -> dict[in
         if pk in found:
             message = records.Message(role, text, labels[turn_item] if turn_item else [], more or {})
             found[pk].messages.append(message)
-    stored = Label.objects.filter(item__in=turns.values("item").union(wholes.values("pk"), all=True)).order_by("pk")
+    items = turns.values("item").union(own.values("pk"), shared.values("pk"), all=True)
+    stored = Label.objects.filter(item__in=items).order_by("pk")
     fields = ("item", "rater", ANSWERS_AS_TEXT, "source", "seconds", "instructions", "excluded")
     for item, rater, answers, source, seconds, instructions, excluded in stored.values_list(*fields):
         labels[item].append(records.Label(rater, parse_answers(answers), source, seconds, instructions, excluded))

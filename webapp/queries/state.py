@@ -8,15 +8,15 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from webapp import prepared
-from webapp.models import Assignment, Campaign, Check, Conversation, Label, Participant, Turn
+from webapp import prepared, sides
+from webapp.models import Campaign, Check, Conversation, Label, Participant, Turn
 from webapp.models.participants import Ending, Pay
-from webapp.queries.chats import finished_chats, labelled_turns, messages_of, turns_of
+from webapp.queries.asking import is_pair, shown_questions, shown_turn, what_is_asked
+from webapp.queries.chats import finished_chats, labelled_turns, turns_of
 from webapp.queries.checks import allowed_wrong, current_attempt
 from webapp.queries.door import Place
 from webapp.queries.endings import shared_code, way_out
 from webapp.queries.instructions import task_size
-from webapp.questions import SSA_QUESTIONS, Question
 from webapp.wording.messages import NOTICES
 
 State = dict[str, Any]
@@ -27,6 +27,8 @@ TIME_TO_CORRECT = timedelta(minutes=10)
 class Obstacle(StrEnum):
     GENERATING = "generating"
     QUEUE = "queue"
+    PARTNER = "partner"
+    NO_PARTNER = "no_partner"
     NOT_OPEN = "not_open"
     PAUSED = "paused"
     CLOSED = "closed"
@@ -47,7 +49,7 @@ def _notice(key: str, **values: int) -> State:
 
 
 def state_without_work(obstacle: Obstacle, participant: Participant | None = None) -> State:
-    step = "wait" if obstacle is Obstacle.GENERATING else "unavailable"
+    step = "wait" if obstacle in (Obstacle.GENERATING, Obstacle.PARTNER) else "unavailable"
     known = {"wording": participant.wording} if participant else {}
     return _state(step, reason=obstacle.value, **_notice(obstacle.value), **known)
 
@@ -76,8 +78,10 @@ def state_of(participant: Participant) -> State | None:
         state = _chat_state(participant, chat)
         if state["step"] == "write" and campaign.status == Campaign.Status.CLOSED:
             return None
+    elif chat := participant.answered_chat:
+        state = _responder_state(participant, chat)
     elif asked := participant.open_check or participant.held:
-        state = _state(**_asked(campaign, asked), progress=_progress(participant))
+        state = _state(**what_is_asked(campaign, asked), progress=_progress(participant))
     else:
         return None
     return state | {"can_correct": may_correct(participant), "wording": participant.wording}
@@ -104,7 +108,7 @@ def _final_state(participant: Participant) -> State:
 def _test_state(participant: Participant, check: Check) -> State:
     checks = current_attempt(participant)
     test = {"done": checks.index(check), "total": len(checks), "allowed_wrong": allowed_wrong(len(checks))}
-    state = _state(**_asked(participant.campaign, check), test=test | {"attempt": check.attempt})
+    state = _state(**what_is_asked(participant.campaign, check), test=test | {"attempt": check.attempt})
     if check.answers is None:
         return state | {"step": "test"}
     feedback = {"right": check.is_right, "answers": check.right, "explanation": check.explanation}
@@ -114,7 +118,7 @@ def _test_state(participant: Participant, check: Check) -> State:
 def _progress(participant: Participant) -> dict[str, int]:
     if chat := participant.chat:  # what they hold is its rating, or a gold item that follows it
         return _chat_progress(participant, labelled_turns(chat.pk), chat)
-    return {"done": participant.labels + participant.checks_answered, "total": task_size(participant.campaign)}
+    return {"done": participant.answered_items, "total": task_size(participant.campaign)}
 
 
 def _chat_state(participant: Participant, chat: Conversation) -> State:
@@ -130,10 +134,20 @@ def _chat_state(participant: Participant, chat: Conversation) -> State:
     return _state(
         step,
         ask=shown[-1].handle if step == "label" else None,
-        turns=[_turn(turn.handle, turn.role, turn.text) for turn in shown],
+        turns=[shown_turn(turn.handle, turn.role, turn.text) for turn in shown],
         progress=_chat_progress(participant, labelled, chat),
         can_finish=step == "write" and labelled >= rules.bot_turns.min,
-        **({"questions": _shown(participant.campaign.questions_about(0))} if step == "label" else {}),
+        **({"questions": shown_questions(participant.campaign.questions_about(0))} if step == "label" else {}),
+    )
+
+
+def _responder_state(participant: Participant, chat: Conversation) -> State:
+    turns = turns_of(chat.pk)
+    return _state(
+        "wait" if turns[-1].has_text else "write",
+        turns=[shown_turn(turn.handle, turn.role, turn.text) for turn in turns if turn.has_text],
+        progress=_chat_progress(participant, sum(turn.status == Turn.Status.GENERATED for turn in turns), chat),
+        as_bot=True,
     )
 
 
@@ -148,47 +162,14 @@ def _chat_progress(participant: Participant, labelled: int, chat: Conversation) 
     }
 
 
-def questions_of(campaign: Campaign, asked: Assignment | Check) -> list[Question]:
-    if isinstance(asked, Assignment):
-        return campaign.questions_about(asked.item.position)
-    if asked.kind == Check.Kind.TEST:
-        return SSA_QUESTIONS
-    return campaign.questions_about(None if asked.kind == Check.Kind.RATING else len(asked.turns) - 1)
-
-
-def _shown(questions: list[Question]) -> list[dict[str, Any]]:
-    return [question.shown() for question in questions]
-
-
-def _turn(handle: int, role: str, text: str) -> dict[str, Any]:
-    return {"id": handle, "speaker": "bot" if role == "assistant" else "user", "text": text}
-
-
-def _asked(campaign: Campaign, asked: Assignment | Check) -> State:
-    """An item's questions, with its conversation up to the turn that they are about."""
-    if isinstance(asked, Check):
-        step = "rate" if asked.kind == Check.Kind.RATING else "label"
-        turns = [(turn["id"], turn["role"], turn["text"]) for turn in asked.turns]
-    else:
-        step, last = ("rate", math.inf) if asked.item.position is None else ("label", asked.item.position)
-        turns = [(handle, role, text) for at, handle, role, text in messages_of(asked.conversation_id) if at <= last]
-    is_aside = isinstance(asked, Check) and asked.kind == Check.Kind.GOLD and campaign.is_interactive
-    return {
-        "step": step,
-        "ask": asked.handle,
-        "turns": [_turn(*turn) for turn in turns if turn[1] != "system"],  # a system prompt may name the bot
-        "questions": _shown(questions_of(campaign, asked)),
-        **({"aside": True} if is_aside else {}),
-    }
-
-
 def last_answer(participant: Participant) -> State | None:
     campaign = participant.campaign
     if check := participant.last_check:
-        asked, answers = _asked(campaign, check), check.answers or {}
+        asked, answers = what_is_asked(campaign, check), check.answers or {}
     elif assignment := participant.last_labelled:
-        asked = _asked(campaign, assignment)
+        asked = what_is_asked(campaign, assignment)
         answers = Label.objects.get(item=assignment.item_id, rater=participant.pseudonym).answers
+        answers = sides.as_given(answers) if is_pair(assignment) else answers
     else:
         return None
     return asked | {"answers": answers}

@@ -1,33 +1,21 @@
 """A campaign as the columns that its report is computed from."""
 
-from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import count
-from operator import itemgetter
-from typing import Any
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-from numpy.typing import NDArray
+from django.db.models import Count, Exists, OuterRef, Q
 
-from evaluation.study import (
-    UNKNOWN_RATER,
-    BotFacts,
-    Exclusions,
-    Ids,
-    MeasuredPerplexity,
-    Replies,
-    StatedPerplexity,
-    Study,
-    Votes,
-)
-from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
+from evaluation import settling
+from evaluation.study import BotFacts, Exclusions, Ids, MeasuredPerplexity, Replies, StatedPerplexity, Study, Votes
+from webapp.models import Bot, Campaign, Conversation, Turn
 from webapp.queries.chats import was_written_in
-from webapp.queries.metric_columns import metrics_of, turn_ids
+from webapp.queries.earlier import earlier_campaigns, on_own_contexts, rechecks_of, reported_bots
+from webapp.queries.label_columns import LabelColumns, labels_on, peoples_labels
+from webapp.queries.metric_columns import metrics_of
 from webapp.queries.pieces import pieces
-from webapp.queries.ratings import LabelColumns, ratings_of
-from webapp.queries.records import ANSWERS_AS_TEXT, parse_answers
+from webapp.queries.preferences import preferences_of
+from webapp.queries.ratings import ratings_of
+from webapp.queries.replies import BOT, ITEM, as_replies, shared_again, turns_and_wholes
 
 Ending = Conversation.Ending
 IS_CHAT = Q(participant__isnull=False) | Q(ending__in=[Ending.FINISHED, Ending.ABANDONED, Ending.CLOSED])
@@ -50,98 +38,76 @@ def _sweeping_changes(campaign: Campaign) -> tuple[int, set[int]]:
 
 
 def _read(campaign: Campaign) -> Study:
-    bots = list(campaign.bots.all())
+    earlier = earlier_campaigns(campaign)
+    bots = reported_bots(campaign, earlier)
     place = {bot.pk: position for position, bot in enumerate(bots)}
-    labels, is_counted, excluded = _labels(place)
+    rechecked = Bot.objects.filter(campaign__in=[campaign, *earlier], is_recheck=True).values_list("pk", flat=True)
+    with_rechecks = place | dict.fromkeys(rechecked, len(bots))
+    every_label, is_counted, excluded = labels_on(with_rechecks)
+    labels = every_label.chosen(is_counted)
 
     # Read after the labels, so that each label's turn is there while people go on labelling.
-    fields = ("item", "conversation__bot", "conversation", "context_key", "position")
-    turn_rows, whole_rows = [], []
-    for items in pieces(Item.objects.all(), place):
-        turn_rows.append(_table(Turn.objects.filter(item__in=items).values_list(*fields), place, 5))
-        whole_rows.append(_table(items.filter(position=None).values_list("pk", "bot", "conversation"), place, 3))
-    turns, wholes = _in_order(turn_rows, 5), _in_order(whole_rows, 3)
-    turns[:, 4] = turn_ids(turns[:, 2], turns[:, 4])
+    every_turn, wholes = turns_and_wholes(with_rechecks)
+    turns = shared_again(every_turn[every_turn[:, BOT] < len(bots)], every_label)
+    if earlier:
+        turns = on_own_contexts(turns, campaign, sum(bot.campaign_id == campaign.pk for bot in bots))
+    settled_of, labels = _settled_of([campaign, *earlier], labels)
+    first = labels.chosen(settling.places(labels.item) < settling.fewest_votes(settled_of)) if settled_of else labels
 
     exclusions, left_out = None, set()
     if excluded:
         parts = pieces(Conversation.objects.all(), place)
         left_out = {pk for part in parts for pk in part.filter(_is_left_out()).values_list("pk", flat=True)}
-        exclusions = Exclusions(excluded, *_voted(labels, turns), chats=len(left_out))
-        labels = LabelColumns(
-            labels.item[is_counted], labels.rater[is_counted], labels.answer[is_counted], labels.answers
-        )
+        exclusions = Exclusions(excluded, *_voted(every_label, turns), chats=len(left_out))
     counts = mishaps(bots, without=_is_left_out() if left_out else None)
     return Study(
         campaign.slug,
         campaign.name,
-        campaign.simulated,
-        [BotFacts(bot.name, perplexity_of(bot), **counts[bot.pk]) for bot in bots],
+        any(each.simulated for each in (campaign, *earlier)),
+        [_facts(bot, campaign, counts[bot.pk]) for bot in bots],
         *_voted(labels, turns),
-        ratings_of(campaign, labels, wholes, turns),
+        ratings_of(campaign, wholes[wholes[:, BOT] < len(bots)], labels, turns, first),
         live=campaign.is_interactive if campaign.takes_participants else None,
         metrics=metrics_of(campaign, place, left_out),
         exclusions=exclusions,
         vote_rule=campaign.rules.vote_rule,
+        settled_of=settled_of,
+        looks_taken=campaign.looks_taken,
+        preferences=preferences_of(labels, place),
+        rechecks=rechecks_of(campaign, earlier, every_turn, labels.votes()) if earlier else [],
     )
 
 
-def _peoples_labels() -> QuerySet[Label]:
-    """A model's labels are never part of people's scores."""
-    return Label.objects.exclude(source=Label.Source.MODEL)
+def _facts(bot: Bot, reported_in: Campaign, counts: Counter[str]) -> BotFacts:
+    campaign = bot.campaign
+    is_looked_at = campaign.is_sequential or campaign.rules.stop_early.decided
+    look = (bot.rests_since or max(campaign.looks_taken, 1)) if is_looked_at else None
+    rests = bot.rests_since is not None and campaign == reported_in
+    return BotFacts(bot.name, perplexity_of(bot), **counts, look=look, rests=rests)
+
+
+def _settled_of(campaigns: list[Campaign], labels: LabelColumns) -> tuple[int | None, LabelColumns]:
+    """The full number of raters, if replies were labelled only until settled; and the labels in a fitting order."""
+    if full := [each.rules.raters for each in campaigns if each.rules.stop_when_settled]:
+        return min(full), labels
+    is_vote = ~np.isnan(labels.numbers("sensible"))
+    votes = labels.chosen(is_vote).votes()
+    if (raters := settling.raters_if_settled(votes)) is None:
+        return None, labels
+    in_order = np.flatnonzero(is_vote)[settling.possible_order(votes, raters)]
+    return raters, labels.chosen(np.concatenate([in_order, np.flatnonzero(~is_vote)]))
 
 
 def _is_left_out() -> Q:
     """A live chat whose labels are all excluded. Half of it was written by the person who gave them."""
-    labels = _peoples_labels().filter(item__conversation=OuterRef("pk"))
+    labels = peoples_labels().filter(item__conversation=OuterRef("pk"))
     return IS_CHAT_OR_FAILED & ~Exists(labels.filter(excluded=None)) & Exists(labels)
 
 
-def _labels(place: dict[int, int]) -> tuple[LabelColumns, NDArray[np.bool_], Counter[tuple[str | None, str]]]:
-    """All labels, whether each counts, and the number of the others by rater and rule."""
-    labels = _peoples_labels().values_list("item", "rater", ANSWERS_AS_TEXT, "excluded")
-    raters: dict[str | None, int] = defaultdict(count().__next__, {None: UNKNOWN_RATER})
-    spellings: dict[str, int] = defaultdict(count().__next__)
-    item, rater, answer, not_counted = array("q"), array("q"), array("q"), array("q")
-    excluded: Counter[tuple[str | None, str]] = Counter()
-    for items in pieces(Item.objects.all(), place):
-        rows = list(labels.filter(item__in=items))
-        if set(map(itemgetter(3), rows)) - {None}:
-            not_counted.extend([at for at, row in enumerate(rows, len(item)) if row[3] is not None])
-            excluded.update((row[1], row[3]) for row in rows if row[3] is not None)
-        item.extend(map(itemgetter(0), rows))
-        rater.extend(map(raters.__getitem__, map(itemgetter(1), rows)))
-        answer.extend(map(spellings.__getitem__, map(itemgetter(2), rows)))
-    is_counted = np.ones(len(item), bool)
-    is_counted[_ids(not_counted)] = False
-    answers = [parse_answers(text) for text in spellings]
-    return LabelColumns(_ids(item), _ids(rater), _ids(answer), answers), is_counted, excluded
-
-
 def _voted(labels: LabelColumns, turns: Ids) -> tuple[Replies, Votes]:
-    sensible, specific = (
-        np.array([each.get(question, np.nan) for each in labels.answers], float)[labels.answer]
-        for question in ("sensible", "specific")
-    )
-    is_vote = np.isin(labels.item, turns[:, 0]) & ~np.isnan(sensible)
-    votes = Votes(labels.item[is_vote], labels.rater[is_vote], sensible[is_vote], specific[is_vote])
-    return Replies(*turns[np.isin(turns[:, 0], votes.item)].T), votes
-
-
-def _in_order(tables: list[Ids], width: int) -> Ids:
-    table = np.concatenate([_ids([]).reshape(0, width), *tables])
-    return table[np.argsort(table[:, 0], kind="stable")]
-
-
-def _ids(numbers: Sequence[Any]) -> Ids:
-    return np.array(numbers, np.int64)
-
-
-def _table(rows: Any, place: dict[int, int], width: int) -> Ids:
-    """Rows of ids, with the bot in the second column replaced by its position."""
-    table = _ids(list(rows)).reshape(-1, width)
-    table[:, 1] = [place[bot_id] for bot_id in table[:, 1].tolist()]
-    return table
+    votes = labels.votes()
+    votes = settling.chosen(votes, np.isin(votes.item, turns[:, ITEM]) & ~np.isnan(votes.sensible))
+    return as_replies(turns[np.isin(turns[:, ITEM], votes.item)]), votes
 
 
 def perplexity_of(bot: Bot) -> MeasuredPerplexity | StatedPerplexity | None:

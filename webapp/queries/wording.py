@@ -8,7 +8,7 @@ from django.db.models.fields.json import KT
 
 from webapp.models import Campaign, Wording
 from webapp.queries.instructions import estimated_minutes, task_size
-from webapp.questions import OVERALL, SSA_QUESTIONS, Question
+from webapp.questions import BETTER, OVERALL, SSA_QUESTIONS, Question
 from webapp.wording.languages import TEXTS, built_in
 
 Content = dict[str, Any]
@@ -58,15 +58,16 @@ def own_texts(campaign: Campaign) -> dict[str, Any]:
 def composed(campaign: Campaign, own: dict[str, Any], language: str | None = None) -> Content:
     """A version's content. It holds only what is shown, so that other rules make no new version."""
     language = language or campaign.rules.language
-    usual = built_in(language)
+    usual = built_in(language, campaign.is_pairwise)
     texts = {name: own.get(name) or usual[name] for name in TEXTS}
     phrases = {key: (own.get("phrases") or {}).get(key, phrase) for key, phrase in usual["phrases"].items()}
     task = _task(campaign)
+    questions = [BETTER] if campaign.is_pairwise else [*SSA_QUESTIONS, *campaign.rules.questions]
     return {
         "language": language,
         **texts,
         "phrases": phrases,
-        "questions": [_translated(question, phrases) for question in (*SSA_QUESTIONS, *campaign.rules.questions)],
+        "questions": [_translated(question, phrases) for question in questions],
         "task": task,
         "terms": [{"text": phrases[key], "values": values} for key, values in _terms(task).items()],
         "own_texts": [name for name in TEXTS if texts[name] != usual[name]],
@@ -79,6 +80,8 @@ def _task(campaign: Campaign) -> dict[str, Any]:
     chats = {"chats": rules.conversations_per_participant, "bot_turns": rules.bot_turns.model_dump()}
     return {
         **(chats if campaign.is_interactive else {"items": task_size(campaign)}),
+        "has_pairs": campaign.is_pairwise,
+        "has_writing": campaign.bots.filter(spec__kind="human").exists(),
         "minutes": estimated_minutes(campaign),
         "pay": {"amount": rules.pay, "currency": rules.currency} if rules.pay and float(rules.pay) else None,
         "has_test": rules.onboarding != "none",
@@ -91,7 +94,8 @@ def _terms(task: dict[str, Any]) -> dict[str, dict[str, Any]]:
     is_chat, pay = "chats" in task, task["pay"]
     terms = {
         "terms_chats": {"count": task["chats"]} if is_chat else None,
-        "terms_items": None if is_chat else {"count": task["items"]},
+        "terms_pairs" if task["has_pairs"] else "terms_items": None if is_chat else {"count": task["items"]},
+        "terms_partner" if is_chat else "terms_writing": {} if task["has_writing"] else None,
         "terms_time": {"count": task["minutes"]},
         "terms_pay": {"pay": pay} if pay else None,
         "terms_leaving" if pay else "terms_leaving_no_amount": {},
@@ -105,7 +109,7 @@ def _terms(task: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def _translated(question: Question, phrases: dict[str, Any]) -> dict[str, Any]:
     """A researcher's own questions are in their language already."""
     shown = question.shown() | {"about": question.about}
-    if question not in (*SSA_QUESTIONS, OVERALL):
+    if question not in (*SSA_QUESTIONS, OVERALL, BETTER):
         return shown
     keys = {part: f"{question.name}_{part}" for part in ("hint", "low", "high") if part in shown}
     return shown | {part: phrases[key] for part, key in (keys | {"text": f"{question.name}_question"}).items()}

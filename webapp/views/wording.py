@@ -18,7 +18,7 @@ HELP = {
 
 @campaign_page("campaigns/wording.html")
 def wording(request: HttpRequest, campaign: Campaign) -> Context:
-    own, usual = own_texts(campaign), built_in(campaign.rules.language)
+    own, usual = own_texts(campaign), built_in(campaign.rules.language, campaign.is_pairwise)
     return {
         "texts": [
             {"name": name, "help": help, "markdown": own.get(name, usual[name]), "built_in": usual[name]}

@@ -49,9 +49,10 @@ def shipped_for(language: str) -> str:
     return _primary(language) if _primary(language) in SHIPPED else "en"
 
 
-def built_in(language: str) -> dict[str, Any]:
+def built_in(language: str, for_pairs: bool = False) -> dict[str, Any]:
     """The three texts and every phrase; in English, unless a translation is shipped."""
-    return _read(shipped_for(language))
+    usual = _read(shipped_for(language))
+    return usual | {"instructions": usual["comparing"]} if for_pairs else usual
 
 
 @cache
@@ -59,4 +60,5 @@ def _read(shipped: str) -> dict[str, Any]:
     folder = Path(__file__).parent / shipped
     phrases = read_document(folder / "phrases.yaml")
     whole = phrases | NOTICES | REFUSALS if shipped == "en" else _read("en")["phrases"] | phrases
-    return {name: (folder / f"{name}.md").read_text("utf-8").strip() for name in TEXTS} | {"phrases": whole}
+    texts = {name: (folder / f"{name}.md").read_text("utf-8").strip() for name in (*TEXTS, "comparing")}
+    return texts | {"phrases": whole}

@@ -5,6 +5,8 @@ NOTICES = {
     "generating": "The next replies are being prepared. This page will go on by itself.",
     "queue": "The chatbots are busy. You are number {place} in line, and the wait is about {minutes} min. "
     "Keep this page open: it will go on by itself.",
+    "partner": "In this chat you will answer another participant. Keep this page open: it will go on by itself, "
+    "within a few minutes.",
     "not_open": "This study has not opened yet.",
     "paused": "This study is paused. Your answers so far are saved, and you can go on when it opens again.",
     "closed": "This study has closed.",
@@ -19,6 +21,7 @@ NOTICES = {
     "no_more_work": "There is no more work for you. All of your answers are saved.",
     "bot_failed": "The chatbot stopped working. That is not your fault: your answers are saved, "
     "and your code counts in full.",
+    "no_partner": "The other participant left, or nobody came. That is not your fault, and your code counts in full.",
     "reported": "We are sorry that you were shown that. The researchers will read your report, "
     "and your code counts in full.",
     "no_work": "This study had no work for you. Thank you for coming.",
@@ -33,6 +36,7 @@ REFUSALS = {
     "no_id": "This link has no participant id in it. Please open the study from the site that recruited you.",
     "other_study": "This link belongs to another study. Please open this one from the site that recruited you.",
     "not_invited": "This study is open by personal invitation. Please use the whole link that you were sent.",
+    "took_part": "You took part in the study that these chats come from, so you can't take part in this one.",
     "deleted": "This study has been deleted.",
     "no_chats": "This study has no chats: its replies are only labelled.",
     "not_asked": "You were not asked about that turn.",

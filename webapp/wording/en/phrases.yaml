@@ -8,6 +8,11 @@ consent_title: Help us find out how well chatbots talk
 terms_items:
   one: You will read a short conversation, and judge {count} reply by a chatbot.
   other: You will read short conversations, and judge up to {count} replies by a chatbot.
+terms_pairs:
+  one: You will read {count} pair of chatbot replies or conversations, and say which is better.
+  other: You will read up to {count} pairs of chatbot replies or conversations, and say which is better.
+terms_writing: You may also be asked to write some replies yourself. Other participants will judge them, so don't write anything that identifies you or anyone else.
+terms_partner: In some chats the other side may be another participant, and you may be asked to answer one yourself.
 terms_chats:
   one: You will have {count} short chat with a chatbot, about anything you like, and judge each of its replies.
   other: You will have {count} short chats with a chatbot, about anything you like, and judge each of its replies.
@@ -36,6 +41,7 @@ chat_longest:
   other: It ends by itself after {count} replies.
 more_questions: This study asks a few more questions too. Each explains itself when it comes.
 keys_items: "With a keyboard: {yes} is yes, {no} is no, {back} goes back to your last answer, and {skip} skips."
+keys_pairs: "With a keyboard: {one} is A, {two} is about the same, {three} is B, {back} goes back to your last answer, and {skip} skips."
 keys_chats: "With a keyboard: {yes} is yes, {no} is no, {enter} sends, and {tab} reaches the other buttons."
 continue: Continue
 is_sensible: Makes sense
@@ -59,6 +65,13 @@ sensible_question: Does the last reply make sense?
 sensible_hint: No if it is confusing, illogical, off the subject or wrong.
 specific_question: Is it specific to this conversation?
 specific_hint: No if it would fit dozens of other conversations.
+better_question: Which is better?
+better_hint: The better one makes more sense, and is more specific to the conversation.
+side_left: A
+side_right: B
+better_left: A is better
+better_tie: About the same
+better_right: B is better
 overall_question: Overall, how good was the chatbot in this conversation?
 overall_low: Very poor
 overall_high: Excellent
@@ -89,6 +102,10 @@ typing: The chatbot is typing
 greeting: Hi!
 new_chat: A new chat. Say anything you like.
 aside: Before you go on, judge the last reply of someone else's conversation.
+write_reply: Write the next reply, as you would yourself.
+answer_partner: You are answering another participant. Reply as you would yourself, and don't say that you are a participant.
+speaker_you: "You:"
+partner_typing: The other person is reading or typing
 your_message: Your message
 write_message: Write a message
 send: Send

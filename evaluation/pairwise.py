@@ -1,0 +1,7 @@
+from typing import Any
+
+from evaluation.study import Study
+
+
+def pairwise_results(study: Study) -> dict[str, Any] | None:
+    return None

@@ -1,0 +1,6 @@
+from evaluation.report import Report
+from evaluation.tables.cells import Table
+
+
+def tables(report: Report) -> list[Table]:
+    return []
