@@ -2,19 +2,23 @@
 
 import { $, isChat, isolated, say } from "./screens.js";
 import { now, refused, request, send } from "./session.js";
-import { showWork } from "./view.js";
+import { showWork, wordsFor } from "./view.js";
 
 const DOUBLE_TAP_MS = 300;
 
 const nextQuestion = () =>
   (now.correcting ?? now.state).questions?.find(({ name, only_if }) => !now.given.has(name) && (!only_if || now.given.get(only_if)));
 const isInOwnChat = ({ aside, step, test }) => isChat && !aside && !test && step !== "rate";
-// A live chat opens with a fixed greeting, which is no reply.
-export const repliesIn = ({ turns, aside }) => turns.slice(isChat && !aside ? 1 : 0).filter(({ speaker }) => speaker === "bot");
+
+// What the other side said. A live chat opens with a fixed greeting, which is no reply.
+export function repliesIn({ turns, sides, aside, as_bot }) {
+  const shown = [...turns.slice(isChat && !aside ? 1 : 0), ...(sides?.left ?? []), ...(sides?.right ?? [])];
+  return shown.filter(({ speaker }) => speaker === (as_bot ? "user" : "bot"));
+}
 
 function describe({ questions, answers }) {
   const asked = questions.filter(({ name, only_if }) => name in answers && (!only_if || answers[only_if]));
-  const word = (answer) => (typeof answer === "boolean" ? say(answer ? "answer_yes" : "answer_no").toLowerCase() : isolated(`${answer}`));
+  const word = (answer) => (typeof answer === "boolean" ? say(answer ? "answer_yes" : "answer_no").toLowerCase() : isolated(`${wordsFor(answer)}`));
   return asked.map(({ name }) => word(answers[name])).reduce((first, second) => say("answer_after_answer", { first, second }));
 }
 
@@ -23,9 +27,10 @@ export function showCorrection() {
   showWork({ ...now.correcting, question: nextQuestion(), caption, keep: true, back: now.given.size > 0, isFirst: !now.given.size });
 }
 
-function captionOf({ test, aside, turns }) {
+function captionOf({ test, aside, turns, as_bot }) {
   if (test) return test.allowed_wrong ? say("test_allowance", { count: test.allowed_wrong }) : say("test_no_allowance");
   const passed = now.previous?.step === "feedback" && say("test_passed");
+  if (as_bot) return [passed, say(isChat ? "answer_partner" : "write_reply")].filter(Boolean).join(" ");
   const what = aside ? say("aside") : isChat && turns.length === 1 && say("new_chat");
   return [passed, what].filter(Boolean).join(" ");
 }
@@ -38,8 +43,8 @@ export function showStep() {
     question: !state.feedback && nextQuestion(),
     isFirst: !given.size,
     caption: captionOf(state),
-    back: !isWaiting && (given.size > 0 || (state.can_correct && !state.test)),
-    skip: !isWaiting && !state.can_finish && !state.test && (isInOwnChat(state) ? "leave_chat" : "skip"),
+    back: !isWaiting && (given.size > 0 || (state.can_correct && !state.test && !state.as_bot)),
+    skip: !isWaiting && !state.can_finish && !state.test && !(isChat && state.as_bot) && (isInOwnChat(state) ? "leave_chat" : "skip"),
     finish: state.can_finish,
     report: !isWaiting && !state.test && repliesIn(state).length > 0,
   });
@@ -85,7 +90,8 @@ async function write(event) {
   const text = $("message").value.trim();
   if (!text || now.busy || state.step !== "write") return;
   $("message").value = "";
-  showWork({ step: "wait", turns: [...state.turns, { id: "unsent", speaker: "user", text }] });
+  const unsent = { id: "unsent", speaker: state.as_bot ? "bot" : "user", text };
+  showWork({ step: "wait", as_bot: state.as_bot, caption: state.as_bot ? captionOf(state) : "", turns: [...state.turns, unsent] });
   if (await send("messages", { after: state.turns.at(-1).id, text, pasted })) pasted = false;
   else $("message").value = text;
 }

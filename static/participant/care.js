@@ -14,13 +14,13 @@ async function sendFrom(dialog, path, body) {
   return isTaken;
 }
 
-// It is the last reply, unless a whole conversation is being rated: then they choose.
+// It is the last reply, unless a whole conversation or a pair is being judged: then they choose.
 function openReport() {
   const replies = repliesIn(now.state);
-  const offered = now.state.step === "rate" ? replies : replies.slice(-1);
+  const offered = ["rate", "compare"].includes(now.state.step) ? replies : replies.slice(-1);
   const choice = (turn) => {
     const radio = { type: "radio", name: "turn", value: turn.id, checked: turn === offered.at(-1), hidden: offered.length === 1 };
-    return element("label", {}, element("input", radio), bubble(turn));
+    return element("label", {}, element("input", radio), bubble(turn, now.state.as_bot));
   };
   $("reported").replaceChildren(...offered.map(choice));
   $("reason").value = "";
@@ -28,10 +28,11 @@ function openReport() {
 }
 
 async function report(leave) {
-  const { ask, aside } = now.state;
+  const inHand = () => now.state.ask ?? now.state.turns.at(-1)?.id;
+  const [asked, { aside }] = [inHand(), now.state];
   const turn = Number($("reported").querySelector(":checked").value);
   if (!(await sendFrom("reporting", "report", { turn, reason: $("reason").value.trim(), leave })) || leave) return;
-  if ((!isChat || aside) && now.state.ask === ask) await send("skip", { turn: ask });
+  if ((!isChat || aside) && inHand() === asked) await send("skip", { turn: asked });
   now.render();
   $("caption").textContent = say("report_sent");
 }

@@ -52,9 +52,9 @@ export function showInstructions({ step, attempt }) {
 
 export function fillIn() {
   $("terms").append(...terms(study.terms));
-  const keys = Object.entries({ yes: "Y", no: "N", back: "B", skip: "S", enter: "Enter", tab: "Tab" });
+  const keys = Object.entries({ yes: "Y", no: "N", back: "B", skip: "S", enter: "Enter", tab: "Tab", one: "1", two: "2", three: "3" });
   const caps = Object.fromEntries(keys.map(([name, key]) => [name, element("kbd", {}, key)]));
-  $("keys").append(...parts(study.phrases[isChat ? "keys_chats" : "keys_items"], caps));
+  $("keys").append(...parts(study.phrases[isChat ? "keys_chats" : study.task.has_pairs ? "keys_pairs" : "keys_items"], caps));
   $("notice-pay").textContent = sayPay("part");
   if (isChat) {
     const { min, max } = study.task.bot_turns;

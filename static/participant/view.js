@@ -1,7 +1,7 @@
 // The work screen: a conversation, and what is asked about it.
 
 import { element } from "./phrases.js";
-import { $, say, showScreen, study } from "./screens.js";
+import { $, isChat, say, showScreen, study } from "./screens.js";
 
 function setProgress(value, max, text) {
   Object.assign($("progress"), { hidden: false, max, value });
@@ -20,28 +20,41 @@ export function showTestProgress({ done, total, attempt }, isAnswered) {
   setProgress(done + Number(isAnswered), total, text);
 }
 
-export function bubble({ id, speaker, text }) {
-  const name = element("span", { className: "unseen" }, `${say(speaker === "bot" ? "speaker_bot" : "speaker_person")} `);
-  const className = `bubble ${speaker}${text.trim() ? "" : " blank"}`;
+// Whoever writes the bot's side sees it as their own.
+export function bubble({ id, speaker, text }, asBot = false) {
+  const [own, other] = asBot ? ["speaker_you", "speaker_person"] : ["speaker_person", "speaker_bot"];
+  const isOwn = (speaker === "bot") === asBot;
+  const name = element("span", { className: "unseen" }, `${say(isOwn ? own : other)} `);
+  const className = `bubble ${isOwn ? "user" : "bot"}${text.trim() ? "" : " blank"}`;
   const made = element("p", { className }, name, element("bdi", {}, text.trim() ? text : say("empty_message")));
   made.dataset.id = id;
   return made;
 }
 
 // Bubbles that are already there stay, so that a screen reader reads out only what is new.
-function showTurns(turns, ask) {
+function showTurns(turns, ask, asBot) {
   const log = $("turns");
+  if (log.classList.contains("as-bot") !== asBot) log.replaceChildren();
+  log.classList.toggle("as-bot", asBot);
   const same = turns.findIndex((turn, at) => log.children[at]?.dataset.id !== String(turn.id));
   const kept = same < 0 ? turns.length : same;
   while (log.children.length > kept) log.lastChild.remove();
-  log.append(...turns.slice(kept).map(bubble));
+  log.append(...turns.slice(kept).map((turn) => bubble(turn, asBot)));
   for (const each of log.children) each.classList.toggle("asked", each.dataset.id === String(ask));
 }
+
+function showSides(sides) {
+  $("sides").hidden = !sides;
+  $("sides").classList.toggle("chats", sides?.left.length > 1);
+  for (const side of ["left", "right"]) $(side).replaceChildren(...(sides?.[side] ?? []).map((turn) => bubble(turn)));
+}
+
+export const wordsFor = (option) => (study.task.has_pairs ? say(`better_${option}`) : option);
 
 // Each answer, with its words and its key.
 function answersTo({ type, min, max, options }) {
   if (type === "yes_no") return [[true, say("answer_yes"), "y"], [false, say("answer_no"), "n"]];
-  if (type === "choice") return options.map((option, at) => [option, option, at < 9 ? `${at + 1}` : null]);
+  if (type === "choice") return options.map((option, at) => [option, wordsFor(option), at < 9 ? `${at + 1}` : null]);
   const steps = type === "scale" ? Array.from({ length: max - min + 1 }, (_, at) => min + at) : [];
   return steps.map((step) => [step, `${step}`, min >= 0 && max <= 9 ? `${step}` : null]);
 }
@@ -62,7 +75,7 @@ function showQuestion(asked, isFirst) {
   $("question-text").textContent = question.text;
   $("question-hint").textContent = question.hint ?? "";
   $("question").classList.toggle("second", !isFirst);
-  $("answers").className = `answers ${question.type}`;
+  $("answers").className = `answers ${study.task.has_pairs ? "pair" : question.type}`;
   $("answers").replaceChildren(...answersTo(question).map(answerButton));
   $("ends").hidden = !question.low && !question.high;
   [$("low").textContent, $("high").textContent] = [question.low ?? "", question.high ?? ""];
@@ -81,11 +94,13 @@ function showFeedback({ right, answers, explanation }) {
   $("next").focus({ preventScroll: true });
 }
 
-export function showWork({ turns, ask, question, feedback, isFirst, step, caption, back, keep, skip, finish, report }) {
+export function showWork({ turns, sides, as_bot = false, ask, question, feedback, isFirst, step, caption, back, keep, skip, finish, report }) {
   showScreen("work");
-  showTurns(turns, step === "rate" ? null : ask);
+  showTurns(turns, step === "rate" ? null : ask, as_bot);
+  showSides(sides);
+  $("typing-text").textContent = say(as_bot ? "partner_typing" : "typing");
   $("caption").textContent = caption ?? "";
-  $("typing").hidden = step !== "wait";
+  $("typing").hidden = step !== "wait" || !isChat;
   $("report").hidden = !report;
   $("question").hidden = !question;
   $("verdict").hidden = !feedback;
@@ -100,5 +115,5 @@ export function showWork({ turns, ask, question, feedback, isFirst, step, captio
   if (question) showQuestion(question, isFirst);
   else if (feedback) showFeedback(feedback);
   else if (step === "write") $("message").focus({ preventScroll: true });
-  scrollTo(0, document.documentElement.scrollHeight);
+  scrollTo(0, sides?.left.length > 1 ? 0 : document.documentElement.scrollHeight); // whole chats are read from the top
 }

@@ -7,6 +7,9 @@ function showWhatApplies() {
   for (const part of form.querySelectorAll("[data-modes]")) {
     part.hidden = part.disabled = !part.dataset.modes.split(" ").includes(mode);
   }
+  const compares = form.elements.compare_with?.matches(":enabled") && Boolean(form.elements.compare_with.value);
+  form.elements.contexts.required = !compares;
+  if (!compares) document.getElementById("recheck")?.setAttribute("hidden", "");
   for (const part of form.querySelectorAll("[data-kind]")) {
     part.hidden = part.disabled = part.closest(".entry").querySelector("[name=kind], [name=type]").value !== part.dataset.kind;
   }

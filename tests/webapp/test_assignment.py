@@ -111,6 +111,10 @@ class Crowd(RuleBasedStateMachine):
         self.look(person)
         set_status(self.campaign, "open")
 
+
+class UnpairedCrowd(Crowd):
+    """Nobody's labels depend on another person."""
+
     @invariant()
     def each_acknowledged_label_is_stored_and_no_other(self):
         people = dict(Participant.objects.values_list("pseudonym", "pk"))
@@ -128,10 +132,10 @@ class Crowd(RuleBasedStateMachine):
     def labels_holds_and_free_places_add_up(self):
         held = Counter(Assignment.objects.filter(status="held").values_list("item", flat=True))
         for item in Item.objects.annotate(given=Count("labels", filter=Q(labels__excluded=None))):
-            assert item.given + held[item.pk] + item.free_slots == self.raters
+            assert item.given + held[item.pk] + item.free_slots + item.spared == self.raters
 
 
-class StaticCrowd(Crowd):
+class StaticCrowd(UnpairedCrowd):
     raters = 2
 
     def open(self):
@@ -163,7 +167,20 @@ class StaticCrowd(Crowd):
         assert [item.given - max(0, -item.free_slots) for item in items] == [self.raters] * 6
 
 
-class ChattingCrowd(Crowd):
+class SettlingCrowd(UnpairedCrowd):
+    raters = 3
+
+    def open(self):
+        return open_campaign(conversations=recorded(2), raters=3, stop_when_settled=True)
+
+    @invariant()
+    def just_the_votes_that_may_not_matter_are_spared(self):
+        for item in Item.objects.prefetch_related("labels"):
+            votes = [label.answers["sensible"] for label in item.labels.all() if not label.excluded]
+            assert item.spared == (len(votes) < 3 and len(set(votes)) < 2)
+
+
+class ChattingCrowd(UnpairedCrowd):
     raters = 1
 
     def open(self):
@@ -207,11 +224,44 @@ class ChattingCrowd(Crowd):
             assert roles["assistant"] == bot.live_replies or self.someone_left  # which deletes turns
 
 
-@pytest.mark.parametrize("crowd", [StaticCrowd, ChattingCrowd])
+class PairedCrowd(Crowd):
+    def open(self):
+        return open_chats([{"kind": "human"}], bot_turns={"min": 1, "max": 2}, conversations_per_bot=2)
+
+    @initialize(target=Crowd.people)
+    def second_person(self):
+        return self.join()
+
+    @rule(rounds=st.integers(1, 3), labels=st.booleans())
+    def everyone_goes_on(self, rounds, labels):
+        for person in list(self.states) * rounds:
+            if (state := self.act(person, work.resume))["step"] == "write":
+                self.act(person, work.send_message, state["turns"][-1]["id"], f"From {person}.")
+            elif labels:
+                self.label(person)
+
+    @invariant()
+    def nobody_labels_their_own_words_and_only_two_people_who_count_make_a_label_count(self):
+        for label in Label.objects.select_related("item__conversation__responder", "item__conversation__participant"):
+            chat = label.item.conversation
+            assert label.rater == chat.participant.pseudonym != chat.responder.pseudonym
+            assert label.item.turns.get().text == f"From {chat.responder.pk}."
+            assert bool(label.excluded) == bool(chat.participant.excluded or chat.responder.excluded)
+
+    @invariant()
+    def the_bot_s_counts_are_true_and_whoever_waits_has_someone_to_wait_for(self):
+        bot = self.campaign.bots.get()
+        counted = bot.conversations.filter(ending="finished", participant__excluded=None, responder__excluded=None)
+        assert (bot.running_chats, bot.finished_chats) == (bot.conversations.filter(ending="").count(), counted.count())
+        for turn in Turn.objects.filter(status="pending"):
+            assert turn.conversation.responder.hold_until and not turn.conversation.responder.ending
+
+
+@pytest.mark.parametrize("crowd", [StaticCrowd, SettlingCrowd, ChattingCrowd, PairedCrowd])
 def test_whatever_people_do_no_label_is_lost_and_no_limit_is_passed(crowd, monkeypatch):
     monkeypatch.setattr(gold, "_seed", lambda person: int(person.external_id.split()[1]))
     quick = settings(
-        max_examples=20,
+        max_examples=20 if crowd in (StaticCrowd, ChattingCrowd) else 10,
         stateful_step_count=40,
         derandomize=True,
         database=None,

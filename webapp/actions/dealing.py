@@ -94,7 +94,7 @@ def _queues(participant: Participant) -> Iterator[tuple[str, int, int]]:
     writing = [(Task.WRITE, pk, STAGES, int(each)) for pk, _, each in bots if each]
     yield from (queue[:3] for queue in writing if participant.written < queue[3])
     task = Task.COMPARE if campaign.is_pairwise else Task.LABEL
-    stages = [campaign.looks_taken + 1, STAGES] if campaign.rules.stop_early.needs_looks else [STAGES]
+    stages = [campaign.looks_taken + 1, STAGES] if campaign.has_looks else [STAGES]
     for stage in stages:
         yield from ((task, pk, min(stage, rests_since or STAGES)) for pk, rests_since, _ in bots)
     yield from (queue[:3] for queue in writing)

@@ -80,7 +80,7 @@ def _use_slot(participant: Participant, slots: int, real: Item | None) -> bool:
     seen = set(participant.checks.filter(kind=Check.Kind.GOLD).values_list("name", flat=True))
     items = check_items(participant.campaign, "gold")
     if participant.campaign.is_pairwise:
-        items = [item for item in items if item["right"].get("specific")]
+        items = [item for item in items if item["right"]["sensible"]]
     if not (unseen := [item for item in items if item["id"] not in seen]):
         return False
     if participant.campaign.is_pairwise:
@@ -93,9 +93,9 @@ def _use_slot(participant: Participant, slots: int, real: Item | None) -> bool:
     return True
 
 
-def _open_pair(participant: Participant, item: CheckItem, specific: list[CheckItem], on_the_left: bool) -> bool:
-    """A specific reply, beside one that is specific to another conversation."""
-    if not (others := [each["messages"][-1] for each in specific if each["messages"][-1] != item["messages"][-1]]):
+def _open_pair(participant: Participant, item: CheckItem, sensible: list[CheckItem], on_the_left: bool) -> bool:
+    """A sensible reply beside another item's, which makes no sense here since no gold reply is vague."""
+    if not (others := [each["messages"][-1] for each in sensible if each["messages"][-1] != item["messages"][-1]]):
         return False
     good = new_check(participant, Check.Kind.GOLD, item)
     poor = [*good.turns[:-1], good.turns[-1] | {"id": new_handle(), "text": random.choice(others)["content"]}]

@@ -1,14 +1,20 @@
 """Closing a campaign once it has its answer, or has spent what it may."""
 
 import logging
+from functools import partial
+
+from django.db import transaction
 
 from evaluation.looks import decided_bots, narrow_bots
+from evaluation.records import InputError
 from evaluation.study import Study
+from webapp.actions import prolific_study
 from webapp.actions.campaigns import set_status
 from webapp.actions.writing import writing
 from webapp.models import Bot, Campaign, Item
 from webapp.queries.campaigns import listed, reloaded
 from webapp.queries.earlier import reported_bots
+from webapp.queries.owed import prolific_study_of
 from webapp.queries.stopping import bots_at_work, is_look_due, limit_reached
 from webapp.queries.study import study_of
 from webapp.stages import STAGES
@@ -30,6 +36,16 @@ def _close(campaign: Campaign, reason: str) -> None:
     if campaign.status == Campaign.Status.OPEN:
         set_status(campaign, Campaign.Status.CLOSED)
         Campaign.objects.filter(pk=campaign.pk).update(stopped_by=reason)
+        transaction.on_commit(partial(_pause_recruiting, campaign))
+
+
+def _pause_recruiting(campaign: Campaign) -> None:
+    """Or Prolific would go on sending people to a closed door. The dashboard asks for it too, in case this fails."""
+    if (study := prolific_study_of(campaign)) and study.is_recruiting:
+        try:
+            prolific_study.change_status(campaign, "pause")
+        except InputError as error:
+            logger.warning("The Prolific study of %s could not be paused: %s", campaign.slug, error)
 
 
 def _take_look(campaign: Campaign) -> None:

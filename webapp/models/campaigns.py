@@ -75,6 +75,10 @@ class Campaign(models.Model):
         return self.kind == self.Kind.PAIRWISE
 
     @property
+    def has_looks(self) -> bool:
+        return self.rules.stop_early.needs_looks or self.is_sequential
+
+    @property
     def is_preview(self) -> bool:
         return self.purge_at is not None and self.status != self.Status.HIDDEN
 

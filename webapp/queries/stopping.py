@@ -22,7 +22,7 @@ def bots_at_work(campaign: Campaign) -> QuerySet[Bot]:
 
 def is_look_due(campaign: Campaign) -> bool:
     look = campaign.looks_taken + 1
-    if look > STAGES or not (campaign.rules.stop_early.needs_looks or campaign.is_sequential):
+    if look > STAGES or not campaign.has_looks:
         return False
     bots = list(campaign.bots.filter(rests_since=None))
     early = Conversation.objects.filter(bot__in=bots, stage__range=(1, look))

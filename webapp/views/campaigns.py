@@ -9,6 +9,7 @@ from webapp.actions.bots import AT_CREATION
 from webapp.models import Campaign
 from webapp.queries.bots import is_frozen, pool_file, pool_texts
 from webapp.queries.campaigns import visible_to, with_label_counts
+from webapp.queries.earlier import earlier_campaigns
 from webapp.queries.payments import unsettled
 from webapp.queries.progress import progress_of
 from webapp.queries.wording import greeting_of
@@ -17,21 +18,27 @@ from webapp.spec import CampaignSpec, Rules
 from webapp.views.fields import Field, bot_fields, fields_of
 from webapp.views.pages import Context, campaign_page, researcher_of
 
-RULES = {
-    "static": ["raters", "items_per_participant"],
-    "interactive": [
-        "conversations_per_bot",
-        "conversations_per_participant",
-        "bot_turns",
-        "reply_delay",
-        "chats_at_once",
-        "replies_per_bot",
-    ],
+_ITEMS = ["raters", "items_per_participant"]
+_CHATS = ["conversations_per_bot", "conversations_per_participant", "bot_turns", "reply_delay"]
+RULES = {"static": _ITEMS, "pairwise": _ITEMS, "interactive": [*_CHATS, "chats_at_once", "replies_per_bot"]}
+SAVINGS = {
+    "static": ["stop_when_settled", "stop_early", "vote_rule"],
+    "pairwise": ["stop_early"],
+    "interactive": ["stop_early"],
 }
+AT_FIRST = {"static": ["sample"], "pairwise": ["sample", "opponents"], "interactive": []}
+NEED_LOOKS = ("stop_early.decided", "stop_early.margin")
 
 
 def _rule_fields(kind: str, values: dict[str, Any]) -> list[Field]:
     return fields_of(Rules, values, [*RULES[kind], "hold_minutes", "completion_code"])
+
+
+def _saving_fields(kind: str, values: dict[str, Any], is_new: bool) -> list[Field]:
+    """A budget needs a pay, which is set once the campaign exists."""
+    without = [*(NEED_LOOKS if kind == "pairwise" else ()), *(["stop_early.budget"] if is_new else [])]
+    fields = fields_of(Rules, values, [*SAVINGS[kind], *(AT_FIRST[kind] if is_new else [])])
+    return [field for field in fields if field.name not in without]
 
 
 @login_required
@@ -42,10 +49,17 @@ def campaigns(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def new(request: HttpRequest) -> HttpResponse:
+    known = list(visible_to(researcher_of(request)).order_by("-pk"))
+    earlier = next((each for each in known if each.slug == request.GET.get("compare_with")), None)
+    values = earlier.rules.model_dump(exclude={"completion_code"}) if earlier else {}
     context = {
+        "pilots": known,
+        "earlier": earlier,
+        "recheck": fields_of(Rules, {}, ["recheck"]),
+        "savings": {kind: _saving_fields(kind, values, is_new=True) for kind in RULES},
         "way": request.GET.get("from", "form"),
         "naming": fields_of(CampaignSpec, {}, ["name", "slug"]),
-        "rules": {kind: _rule_fields(kind, {}) for kind in RULES},
+        "rules": {kind: _rule_fields(kind, values) for kind in RULES},
         "question": {
             "main": fields_of(Question, {}, ["text", "name", "type", "about", "hint", "better"]),
             "scale": fields_of(Question, {}, ["min", "max", "low", "high"]),
@@ -79,13 +93,12 @@ def bot(request: HttpRequest, campaign: Campaign, bot: int) -> Context:
 
 @campaign_page("campaigns/settings.html")
 def settings(request: HttpRequest, campaign: Campaign) -> Context:
-    rules = _rule_fields(campaign.kind, campaign.rules.model_dump()) if campaign.takes_participants else []
+    values, collects = campaign.rules.model_dump(), campaign.takes_participants
+    rules = _rule_fields(campaign.kind, values) if collects else fields_of(Rules, values, ["vote_rule"])
     return {
-        "fields": [
-            *fields_of(CampaignSpec, {"name": campaign.name}, ["name"]),
-            *rules,
-            *fields_of(Rules, campaign.rules.model_dump(), ["vote_rule"]),
-        ],
+        "fields": [*fields_of(CampaignSpec, {"name": campaign.name}, ["name"]), *rules],
+        "savings": _saving_fields(campaign.kind, values, is_new=False) if collects else [],
+        "compare_with": ", ".join(each.slug for each in earlier_campaigns(campaign)),
         "unsettled": unsettled(campaign),
         "shared_with": ", ".join(campaign.shared_with.order_by("username").values_list("username", flat=True)),
     }

@@ -16,8 +16,22 @@ LABELS = {
     "top_p": "Top-p",
     "system": "System prompt",
     "text": "Question",
+    "stop_early.decided": "Stop when decided",
+    "stop_early.margin": "Stop at a margin of",
+    "stop_early.labels": "Most labels",
+    "stop_early.budget": "Budget",
 }
-MAIN_BOT_FIELDS = ("model", "url", "key", "system", "replies", "knowledge", "specificity")
+MAIN_BOT_FIELDS = (
+    "model",
+    "url",
+    "key",
+    "system",
+    "replies",
+    "knowledge",
+    "specificity",
+    "replies_each",
+    "wait_minutes",
+)
 
 
 @dataclass(frozen=True)

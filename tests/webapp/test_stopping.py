@@ -1,0 +1,160 @@
+"""A campaign that closes itself."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from evaluation.records import InputError
+from evaluation.render import as_text
+from tests.running_site import contexts, recorded
+from tests.webapp.in_process import (
+    NO,
+    YES,
+    answer,
+    label_with,
+    let_time_run_out,
+    living_worker,
+    look,
+    newcomer,
+    numbered,
+    open_campaign,
+    open_chats,
+    recording,
+    report_of,
+    write,
+)
+from webapp.actions import excluding, work
+from webapp.actions.campaigns import change_settings, set_status
+from webapp.actions.stopping import stop_where_due
+from webapp.models import Job, Participant
+from webapp.queries.campaigns import reloaded
+from webapp.queries.owed import prolific_study_of
+
+pytestmark = pytest.mark.django_db
+
+
+def static(bots, count=100, **rules):
+    bots = [numbered(bot, count) if isinstance(bot, str) else bot for bot in bots]
+    return open_campaign(bots=bots, contexts=contexts(count), **{"raters": 1, "items_per_participant": 4, **rules})
+
+
+def run(campaign, answers_to):
+    """How many replies were labelled, by their first word."""
+    random.seed(0)
+    seen = Counter()
+    while replies := label_with(newcomer(campaign), answers_to):
+        seen.update(reply.split()[0] for reply in replies)
+        stop_where_due()
+    return seen
+
+
+def good_or_bad(reply):
+    return YES if reply.startswith("good") != reply.endswith("7") else NO
+
+
+def test_it_closes_at_the_first_look_that_decides_and_the_report_says_so():
+    campaign = static(["good", "bad"], stop_early=True)
+    assert run(campaign, good_or_bad) == {"good": 20, "bad": 20}
+    assert (reloaded(campaign).status, reloaded(campaign).stopped_by) == ("closed", "decided")
+    report = report_of(campaign)
+    [row] = [row for row in report["comparisons"] if row["target"] == "ssa"]
+    assert (row["look"], row["p"] < 0.05, row["difference"]["low"] > 0) == (1, True, True)
+    assert "Stopped: good at look 1, bad at look 1." in " ".join(as_text(report).split())
+
+
+def test_work_goes_on_for_the_undecided_alone_and_for_replies_that_they_share():
+    bad = recording("bad", ["same 0", *(f"bad {n}" for n in range(1, 99)), "same 99"])
+    close = [recording(name, ["same 0", *(f"{name} {n}" for n in range(1, 99)), "same 99"]) for name in ("x", "y")]
+    campaign = static([bad, *close], stop_early=True)
+    chance = random.Random(1)
+    seen = run(campaign, lambda reply: YES if chance.random() < {"x": 0.95, "y": 0.7}.get(reply[0], 0) else NO)
+    rests = dict(campaign.bots.values_list("name", "rests_since"))
+    assert rests["bad"] == 1 < (rests["x"] or 5) and seen["bad"] <= 22 < 35 < seen["x"]
+    assert rests["x"] == rests["y"]
+    stages = {row.name: row.stage for row in campaign.bots.get(name="x").conversations.all()}
+    assert seen["same"] == sum(stages[name] <= rests["x"] for name in ("c0", "c99")) > 0
+
+
+def test_two_bots_that_look_alike_are_given_up_on():
+    campaign = static(["a", "b"], stop_early=True)
+    assert sum(run(campaign, lambda reply: YES if int(reply[2:]) % 2 else NO).values()) == 80
+    assert report_of(campaign)["comparisons"][2]["p"] > 0.05
+
+
+def test_opened_again_it_replaces_excluded_labels_and_looks_again_and_without_the_rule_it_goes_on():
+    campaign = static(["good", "bad"], stop_early=True)
+    run(campaign, good_or_bad)
+    excluding.exclude(Participant.objects.order_by("pk").first(), "careless")
+    set_status(campaign, "open")
+    assert sum(run(campaign, good_or_bad).values()) == 4
+    assert reloaded(campaign).status == "closed"
+    change_settings(campaign, {"stop_early": False})
+    set_status(campaign, "open")
+    assert sum(run(campaign, good_or_bad).values()) == 160
+    assert report_of(campaign)["looks"]["taken"] == 5  # the intervals still allow for the looks
+
+
+def test_it_closes_once_the_intervals_are_narrow_enough():
+    campaign = static(["good"], stop_early={"margin": 12})
+    assert run(campaign, good_or_bad)["good"] < 100
+    ssa = report_of(campaign)["bots"][0]["ssa"]
+    assert (reloaded(campaign).stopped_by, ssa["high"] - ssa["low"] <= 0.24) == ("margin", True)
+
+
+def test_it_closes_at_its_limit_on_labels():
+    campaign = static(["good"], stop_early={"labels": 8})
+    assert run(campaign, good_or_bad) == {"good": 8}
+    assert reloaded(campaign).stopped_by == "labels"
+
+
+def test_a_budget_admits_only_those_whom_it_can_pay_and_lets_them_finish():
+    campaign = open_campaign(conversations=recorded(3), pay="2", stop_early={"budget": "4.50"})
+    first, second, third = (newcomer(campaign) for _ in range(3))
+    assert [look(person)["step"] for person in (first, second, third)] == ["label", "label", "unavailable"]
+    work.leave(first)  # with nothing done, so with nothing owed
+    assert len(label_with(third, good_or_bad)) == 3
+    stop_where_due()
+    assert (reloaded(campaign).status, len(label_with(second, good_or_bad))) == ("open", 3)
+    stop_where_due()
+    assert reloaded(campaign).stopped_by == "budget"
+    with pytest.raises(InputError, match="budget: needs a pay"):
+        change_settings(campaign, {"pay": None})
+
+
+def test_one_idle_person_holds_a_look_up_only_until_their_item_is_labelled_by_another():
+    campaign = static(["good", "bad"], 50, stop_early=True)
+    look(newcomer(campaign))
+    for _ in range(5):
+        label_with(newcomer(campaign), good_or_bad)
+    stop_where_due()
+    assert reloaded(campaign).looks_taken == 0
+    let_time_run_out(Participant.objects)
+    label_with(newcomer(campaign), good_or_bad)
+    stop_where_due()
+    assert reloaded(campaign).looks_taken == 1
+
+
+def test_live_chats_stop_when_decided():
+    living_worker()
+    bots = [{"name": name, "kind": "generic"} for name in ("good", "bad")]
+    sizes = {"conversations_per_bot": 50, "conversations_per_participant": 1, "bot_turns": {"min": 1, "max": 1}}
+    campaign = open_chats(bots, stop_early=True, **sizes)
+    while look(person := newcomer(campaign))["step"] == "write":
+        write(person, f"I am {person.pk}.")
+        name = (job := Job.objects.get()).bot.name
+        answer(job)
+        work.label(person, look(person)["ask"], good_or_bad(name))
+        stop_where_due()
+    assert reloaded(campaign).stopped_by == "decided"
+    assert all(bot.finished_chats == 10 * bot.rests_since < 50 for bot in campaign.bots.all())
+    with pytest.raises(InputError, match="can't change after a look"):
+        change_settings(campaign, {"conversations_per_bot": 80})
+
+
+def test_closing_itself_pauses_its_study_on_prolific(study, django_capture_on_commit_callbacks):
+    change_settings(study.campaign, {"stop_early": {"labels": 1}})
+    study.person("someone", labels=1)
+    with django_capture_on_commit_callbacks(execute=True):
+        stop_where_due()
+    assert prolific_study_of(reloaded(study.campaign)).status == "paused"
