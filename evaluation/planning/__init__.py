@@ -1,0 +1,1 @@
+"""How many labels, people, hours and money it takes to tell two bots apart. docs/planning.md has the method."""
