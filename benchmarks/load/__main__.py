@@ -2,6 +2,7 @@
 
 labels     labels a second with no pause, beside Potato if --potato is given
 large      the same in a campaign that already holds --labels labels, with a sixth of its work left
+protocols  the same when stopping early, with pairs, with a human bot, and against an earlier campaign
 chats      the time that the site adds to a remote bot's reply
 connected  many people who keep their connections open and act at a person's pace, labelling and then chatting
 results    the report and the exports at --labels and at a tenth of it; then labelling while they run
@@ -22,6 +23,7 @@ from benchmarks.services import scratch_folder
 ROWS = {
     "labels": rates.run,
     "large": rates.run,
+    "protocols": rates.run,
     "chats": chats.run,
     "connected": connected.run,
     "results": results.run,

@@ -25,6 +25,7 @@ from webapp.keys import key_of
 from webapp.models import Assignment, Campaign, Conversation, Item, Label, Participant, Turn
 from webapp.models.conversations import new_handle
 from webapp.models.participants import Ending
+from webapp.stages import rank_of
 
 AT_ONCE = 8 * ITEMS_PER_RATER  # items that people were working on at any one time
 
@@ -47,7 +48,7 @@ def fill(labels: int) -> None:
     Conversation.objects.filter(bot__campaign=campaign).delete()
     bots = dict(campaign.bots.values_list("name", "pk"))
     items = [
-        Offered(number, reply, bots[reply.bot], key_of(reply.id), new_handle())
+        Offered(number, reply, bots[reply.bot], rank_of(1, reply.id), new_handle())
         for number, reply in enumerate(replies(labels), 1)
     ]
     shares = list(islice(_shares(items, campaign.rules.raters), labels // ITEMS_PER_RATER))

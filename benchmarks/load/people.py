@@ -84,7 +84,9 @@ class TurnmarkPerson(Person):
 
     @property
     def item(self) -> str | None:
-        return str(self.state["ask"]) if self.state["step"] == "label" else None
+        if self.state.get("as_bot"):
+            return str(self.state["turns"][-1]["id"])
+        return str(self.state["ask"]) if self.state["step"] in ("label", "compare") else None
 
     async def join(self) -> None:
         joined = await self._work("join", {"campaign": self.campaign, "participant": self.name, "consent": True})
@@ -92,9 +94,13 @@ class TurnmarkPerson(Person):
         self.session.headers["Authorization"] = f"Bearer {self.token}"
 
     async def label(self) -> Receipt:
-        turn = self.state["ask"]
-        self.state = await self._work("labels", {"turn": turn, "answers": dict.fromkeys(QUESTIONS, True)})
-        return self.name, str(turn)
+        turn = str(self.item)
+        if self.state["step"] == "write":
+            await self.write()
+        else:
+            answers = {"better": "left"} if self.state["step"] == "compare" else dict.fromkeys(QUESTIONS, True)
+            self.state = await self._work("labels", {"turn": int(turn), "answers": answers})
+        return self.name, turn
 
     async def write(self) -> str:
         """Sends a message that nobody else will send, and returns it."""

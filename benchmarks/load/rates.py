@@ -12,6 +12,7 @@ from benchmarks.load.columns import by_column
 from benchmarks.load.crowd import Crowd, Round, check_stored
 from benchmarks.load.meter import Usage, percentiles
 from benchmarks.load.people import PotatoPerson, Receipt, TurnmarkPerson
+from benchmarks.load.protocols import PROTOCOLS
 from benchmarks.load.sites import LIMIT_SECONDS, Site, Sites, note
 from benchmarks.potato_site import Potato
 from benchmarks.table import figure
@@ -38,6 +39,9 @@ async def run(sites: Sites, options: Namespace) -> str:
             checked = sites.empty("gold")
             checked.offer(replies(options.items * VOTES), gold="default")
             add_turnmark("The same, with gold items", checked)
+        for name, offer in PROTOCOLS.items() if "protocols" in options.rows else ():
+            offer(site := sites.empty(offer.__name__), options.items)
+            add_turnmark(name, site)
         if "large" in options.rows:
             name = f"Turnmark, {options.labels // VOTES:,} items and {options.labels:,} labels"
             add_turnmark(name, sites.filled(options.labels))

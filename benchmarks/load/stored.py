@@ -17,6 +17,6 @@ def show() -> None:
     crowd = Participant.objects.filter(external_id__startswith=PREFIX)
     labelled = Assignment.objects.filter(participant__in=crowd, item__labels__rater=F("participant__pseudonym"))
     gold = Check.objects.filter(participant__in=crowd, answers__isnull=False)
-    print(
-        json.dumps([row for rows in (labelled, gold) for row in rows.values_list("participant__external_id", "handle")])
-    )
+    written = Assignment.objects.filter(participant__in=crowd, conversation__responder=F("participant"))
+    kinds = (labelled, gold, written)
+    print(json.dumps([row for rows in kinds for row in rows.values_list("participant__external_id", "handle")]))
