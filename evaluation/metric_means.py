@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from evaluation.intervals import Estimate, critical_t, estimate
+from evaluation.metrics.catalogue import MODEL_LABELLED
 from evaluation.perplexity import common_unit, perplexity_metrics
 from evaluation.study import Metric, Study, Values
 
-RESERVED = ("perplexity", "perplexity_per_token", "perplexity_per_word", "bits_per_byte")
+RESERVED = ("perplexity", "perplexity_per_token", "perplexity_per_word", "bits_per_byte", MODEL_LABELLED)
 Figures = dict[str, Estimate | None]
 
 
 def named_metrics(study: Study) -> dict[str, Metric]:
-    """By name, with the baselines last. No metric may take the name of one of perplexity's figures."""
+    """By name, with the baselines last. No metric may take a name that the report has for something else."""
     ordered = sorted(study.metrics.items(), key=lambda pair: (pair[1].is_baseline, pair[0]))
     return {f"{name} (metric)" if name in RESERVED else name: metric for name, metric in ordered}
 

@@ -10,6 +10,7 @@ from evaluation.agreement import agreement
 from evaluation.comparison import CORRECTION, compare, six_digits
 from evaluation.design import Design, infer_design
 from evaluation.intervals import Estimate, difference_interval, mean_interval
+from evaluation.judged import judged_results
 from evaluation.looks import Looks, with_looks
 from evaluation.metric_means import bot_figures, describe, named_metrics
 from evaluation.pairing import frames
@@ -78,6 +79,7 @@ def build_report(study: Study) -> Report:
         },
         "correction": CORRECTION,
         "comparisons": [row for target, means in targets.items() for row in _comparisons(study, target, means)],
+        "judged": judged_results(study, design, scores),
         "pairwise": pairwise_results(study),
         "rechecks": [_recheck(study, recheck) for recheck in study.rechecks],
         "correlations": correlation_rows(frames(study, design, scores, rated, figures)),

@@ -84,6 +84,20 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Judged:
+    """One row for each reply on which a model answered SSA's questions, with 1, 0, or its chance of a yes."""
+
+    bot: Ids
+    conversation: Ids
+    context: Ids
+    turn: Ids  # as in Replies, and different for every reply
+    sensible: Values
+    specific: Values  # gated
+    sampled: frozenset[int]  # the bots whose labelled replies are known to be a random sample of all
+    missing: dict[int, int] = field(default_factory=dict)  # by bot: replies with no clear answer
+
+
+@dataclass(frozen=True)
 class Metric:
     """One automatic metric's scores, all from one version of one scorer."""
 
@@ -95,6 +109,7 @@ class Metric:
     bots: dict[int, float] = field(default_factory=dict)  # by position; in place of the mean over conversations
     is_baseline: bool = False
     unscored: int = 0  # conversations that it has yet to score
+    judged: Judged | None = None
 
 
 @dataclass(frozen=True)

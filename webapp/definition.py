@@ -32,6 +32,7 @@ class Definition:
     operator_bots: frozenset[str] = frozenset()  # those that may name paths and private addresses
     operator_scorers: frozenset[str] = frozenset()
     wording: dict[str, Any] = field(default_factory=dict)  # its own texts
+    operator_judge: bool = False
 
 
 def replies_of(bot_name: str) -> str:
@@ -47,13 +48,14 @@ def from_file(path: Path) -> Definition:
     spec = validated(CampaignSpec, read_document(path))
     scorers = {metric: located(model, path.parent) for metric, model in spec.scorers.items()}
     bots = with_checkpoints([localised(bot, path.parent) for bot in spec.bots], reach.any_model)
-    spec = spec.model_copy(update={"bots": bots, "scorers": scorers})
+    judge = spec.judge and localised(spec.judge, path.parent)
+    spec = spec.model_copy(update={"bots": bots, "scorers": scorers, "judge": judge})
 
     def opener(name: str) -> tuple[BinaryIO, str]:
         return open_file(path.parent / Path(name).expanduser()), name
 
     trusted = frozenset(bot.name for bot in spec.bots), frozenset(scorers.values())
-    return Definition(spec, _read_data(spec, opener), *trusted, own_wording(spec, opener))
+    return Definition(spec, _read_data(spec, opener), *trusted, own_wording(spec, opener), operator_judge=True)
 
 
 def from_web(fields: Any, opener: Opener) -> Definition:

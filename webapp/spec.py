@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from bots.scorers.judge.entries import JudgeSpec
 from bots.specs import BotSpec, Settings, Text, describe
-from evaluation.metrics import CATALOGUE
+from evaluation.metrics.catalogue import CATALOGUE, JUDGE
 from evaluation.records import InputError, VoteRule
 from webapp.marketplaces.presets import Recruiting
 from webapp.questions import OwnQuestion, check_own
@@ -81,6 +82,10 @@ AutomaticMetricName = Annotated[str, _one_of([name for name, info in CATALOGUE.i
 ModelMetricName = Annotated[str, _one_of([name for name, info in CATALOGUE.items() if info.takes_model])]
 
 
+def usual_metrics(kind: str) -> list[str]:
+    return ["flowscore"] if kind == "interactive" else []
+
+
 class BotTurns(Settings):
     min: int = Field(7, ge=1, le=200, description="Labelled replies before a chat may be ended.")
     max: int = Field(14, ge=1, le=200, description="Labelled replies at which a chat ends by itself.")
@@ -119,7 +124,9 @@ class Rules(Recruiting):
         [], description="Questions besides SSA's two. The word overall stands for a 1 to 5 rating of each conversation."
     )
     metrics: list[AutomaticMetricName] | None = Field(
-        None, max_length=50, description="Computed as each conversation ends. Default: flowscore, for live chats only."
+        None,
+        max_length=50,
+        description="Computed as each conversation ends. Default: any judge, and flowscore in live chats.",
     )
     scorers: dict[ModelMetricName, Annotated[Text, Field(min_length=1, max_length=500)]] = Field(
         {}, description="For a metric, a model in place of its default."
@@ -142,7 +149,7 @@ class Rules(Recruiting):
     @model_validator(mode="after")
     def _has_its_scorers(self) -> Self:
         for name in self.metrics or []:
-            if CATALOGUE[name].needs_model and name not in self.scorers:
+            if CATALOGUE[name].trained_kind and name not in self.scorers:
                 raise ValueError(f"scorers: {name} has no default model, so name a trained one")
         return self
 
@@ -184,6 +191,7 @@ class CampaignSpec(Rules, WordingSpec, Comparison):
         "static", description="Fixed contexts, live chats, or two replies or chats side by side."
     )
     bots: list[BotSpec] = Field([], max_length=MOST_BOTS, description="The systems to compare.")
+    judge: JudgeSpec | None = Field(None, description="A model that also answers SSA's questions, on every reply.")
     contexts: Data | None = Field(None, description="Static: each bot answers each of these.")
     conversations: Data | None = Field(None, description="Static, instead of bots and contexts: recorded chats.")
     second_opinion_of: Slug | None = Field(None, description="Instead of conversations: a chat campaign's slug.")
@@ -216,8 +224,16 @@ class CampaignSpec(Rules, WordingSpec, Comparison):
             raise ValueError(f"bots: two are named {repeated!r}; give each its own name")
         return self
 
+    @model_validator(mode="after")
+    def _has_its_judge(self) -> Self:
+        if JUDGE in (self.metrics or []) and self.judge is None:
+            raise ValueError("judge: is required, since it is among the metrics")
+        return self
+
     def rules(self) -> dict[str, Any]:
         rules = self.model_dump(include=set(Rules.model_fields)) | dict.fromkeys(self.own_checks(), "own")
+        if self.judge and self.metrics is None:
+            rules["metrics"] = [*usual_metrics(self.kind), JUDGE]
         return rules | ({"onboarding": "none"} if self.kind == "pairwise" else {})
 
     def own_checks(self) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from importlib import import_module
 
 from bots.importing import imported
 from bots.interface import BotError
-from evaluation.metrics import CATALOGUE
+from bots.scorers import judge
+from evaluation.metrics.catalogue import CATALOGUE, JUDGE
 from evaluation.metrics.interface import Scorer
 
 
@@ -14,6 +15,10 @@ def load(metric: str, model: str | None = None) -> Scorer:
     if metric not in known:
         raise BotError(f"{metric} is not among the metrics of single dialogues: {', '.join(known)}.")
     info = CATALOGUE[metric]
+    if metric == JUDGE:
+        if not model:
+            raise BotError("The metric judge has no model of its own. Name one.")
+        return judge.load(model)
     if model and not info.takes_model:
         raise BotError(f"The metric {metric} takes no model.")
     name = f"{__name__}.{info.module}"

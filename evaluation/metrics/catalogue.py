@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+JUDGE = "judge"
+MODEL_LABELLED = "judge (model-labelled)"
+
 
 @dataclass(frozen=True, slots=True)
 class MetricInfo:
@@ -11,9 +14,14 @@ class MetricInfo:
     scope: Literal["dialogue", "corpus"]  # whether it needs one dialogue, or all of a campaign's at once
     module: str  # in bots.scorers for "dialogue", and in this package for "corpus"
     takes_model: bool = False
-    needs_model: bool = False  # it has no default one
+    trained_kind: str | None = None  # it has no default model, and needs one of this kind that `train` made
     is_baseline: bool = False
     arguments: tuple[int, ...] = ()  # for the module's `score`, where one module serves several corpus metrics
+
+
+def marked(metric: str) -> str:
+    """The name that people see and files hold, so that a model's answers never pass for people's."""
+    return MODEL_LABELLED if metric == JUDGE else metric
 
 
 CATALOGUE: dict[str, MetricInfo] = {
@@ -36,8 +44,9 @@ CATALOGUE: dict[str, MetricInfo] = {
         "dialogue",
         "coherence",
         takes_model=True,
-        needs_model=True,
+        trained_kind="bert-sl",
     ),
+    JUDGE: MetricInfo("A model's answers to SSA's two questions.", "higher", "dialogue", "judge"),
     "niwf": MetricInfo("How rare each reply's rarest word is.", "higher", "corpus", "niwf"),
     "distinct_1": MetricInfo("Different words, as a share of all.", "higher", "corpus", "distinct", arguments=(1,)),
     "distinct_2": MetricInfo(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from evaluation.metrics.catalogue import marked
 from evaluation.report import Report, correlation_row, target_estimate
 from evaluation.scatter import Points
 from evaluation.ssa import TARGETS
@@ -61,7 +62,7 @@ def draw_scatter(report: Report, points: Points, metric: str, target: str, level
     _check_format(format)
     from evaluation.plots import canvas, scatter
 
-    title = printable(f"{TITLES.get(target, target)} against {metric}, per {level}")
+    title = printable(f"{TITLES.get(target, target)} against {marked(metric)}, per {level}")
     with canvas.styled():
         chart = scatter.scatter(report, points, row)
         return chart.save(format, f"{title} (simulated data)" if report["simulated"] else title)

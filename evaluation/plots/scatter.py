@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from evaluation.correlation import standardised
+from evaluation.metrics.catalogue import marked
 from evaluation.plots.canvas import BLUE, INK, ORANGE, SIZE, SMALL, Canvas, short_names, shortened
 from evaluation.plots.charts import NAME_WIDTH
 from evaluation.plots.labels import NAME_SIZE, Name, name_points
@@ -75,7 +76,7 @@ def _metric_label(report: Report, metric: str) -> str:
         return f"Perplexity per {report['perplexity_unit']} (lower is better)"
     about = report["metrics"][metric]
     hint = " (a baseline)" if about["is_baseline"] else f" ({about['better']} is better)" if about["better"] else ""
-    return shortened(metric, 170, SIZE) + hint
+    return shortened(marked(metric), 170, SIZE) + hint
 
 
 def _target_label(row: dict[str, Any], share: bool) -> str:

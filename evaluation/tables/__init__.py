@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evaluation.pairing import LEVELS
 from evaluation.report import Report
-from evaluation.tables import exclusions, metrics, pairwise, scores, spending
+from evaluation.tables import exclusions, judged, metrics, pairwise, scores, spending
 from evaluation.tables.cells import (
     FEW_BOTS,
     NO_VALUE,
@@ -59,6 +59,7 @@ def report_tables(report: Report, reference: bool = False, by_level: bool = Fals
         exclusions.raters(report),
         *(scores.rating(report, key, name) for key, name in ratings.items()),
         *(differences(report, key, target) for key, target in targets.items()),
+        *judged.tables(report),
         spending.rechecks(report),
         scores.agreement(report),
         metrics.perplexity(report),

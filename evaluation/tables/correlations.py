@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from evaluation.metrics.catalogue import marked
 from evaluation.report import Report
 from evaluation.tables.cells import (
     FEW_BOTS,
@@ -21,6 +22,7 @@ from evaluation.tracking import Row
 
 _COLUMNS = ["Pearson", "Spearman", "R²", "Ceiling", "Baselines", "Lead", "Verdict"]
 _SIGNS = {1: "+ is good", -1: "− is good", None: "either sign"}
+_CEILING_SLACK = 0.1
 _two = partial(fixed, places=2)
 
 
@@ -41,7 +43,7 @@ def correlations(report: Report, key: str, target: str, level: str | None = None
 
 
 def _cells(row: Row, with_level: bool) -> list[Cell]:
-    name = Cell(row["metric"], "baseline" if row["is_baseline"] else _SIGNS[row["good_sign"]])
+    name = Cell(marked(row["metric"]), "baseline" if row["is_baseline"] else _SIGNS[row["good_sign"]])
     size = Cell(row["level"], f"n = {row['n']:,}") if with_level else Cell(f"{row['n']:,}", sort=row["n"])
     if not row["pearson"]:
         return [name, size, Cell("–", TOO_LITTLE if row["n"] < 3 else "no variation"), *[NO_VALUE] * 6]
@@ -50,11 +52,26 @@ def _cells(row: Row, with_level: bool) -> list[Cell]:
         size,
         *(sortable_cell(row[kind], _two, why="no interval") for kind in ("pearson", "spearman")),
         Cell(_two(row["r2"]), sort=row["r2"]),
-        NO_VALUE if row["ceiling"] is None else Cell(_two(row["ceiling"]), sort=row["ceiling"]),
+        _ceiling(row),
         _baselines(row),
         sortable_cell(row["lead"] and row["lead"]["difference"], partial(signed, places=2), why="no interval"),
         _verdict(row),
     ]
+
+
+def _is_ceiling_unclear(row: Row) -> bool:
+    """Where scores differ little more than raters do, the estimate is so rough that it can fall far too low."""
+    return (
+        bool(row["pearson"])
+        and row["ceiling"] is not None
+        and (row["ceiling"] == 0 or row["ceiling"] < abs(row["pearson"]["value"]) - _CEILING_SLACK)
+    )
+
+
+def _ceiling(row: Row) -> Cell:
+    if _is_ceiling_unclear(row):
+        return Cell("–", "lost in noise")
+    return NO_VALUE if row["ceiling"] is None else Cell(_two(row["ceiling"]), sort=row["ceiling"])
 
 
 def _baselines(row: Row) -> Cell:
@@ -142,6 +159,8 @@ def _caveats(report: Report, rows: list[Row]) -> list[str]:
 def _legend(rows: list[Row]) -> list[str]:
     unknown = " Single votes leave it unknown." if any(r["pearson"] and r["ceiling"] is None for r in rows) else ""
     notes = [f"Ceiling: an estimate of the most that any metric could reach, given the raters' noise.{unknown}"]
+    if any(map(_is_ceiling_unclear, rows)):
+        notes.append("Lost in noise: the scores differ about as much as raters do, so that correlation may be chance.")
     if any(row["lead"] for row in rows):
         notes.append(
             "Baselines: their Spearman on the same points, best first; either sign counts. Lead: the metric's "
@@ -151,5 +170,6 @@ def _legend(rows: list[Row]) -> list[str]:
     return notes
 
 
-def _listed(names: list[str]) -> str:
+def _listed(metrics: list[str]) -> str:
+    names = [marked(metric) for metric in metrics]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from evaluation.intervals import MIN_UNITS
+from evaluation.metrics.catalogue import marked
 from evaluation.report import Report
 from evaluation.tables.cells import TOO_LITTLE, Cell, Table, counted, estimate_cell, fixed, sortable_cell
 from evaluation.tables.exclusions import chats_left_out
@@ -28,13 +29,15 @@ def metrics(report: Report) -> Table:
     for name, about in shown.items():
         pooled = " A figure with no interval is for a bot's replies as a whole." if about["pooled"] else ""
         amount = f", on {counted(about['conversations'], 'conversation')}" if about["conversations"] else ""
-        notes.append(f"{name}: scored by {about['scorer']}, version {about['version']}{amount}.{pooled}")
+        notes.append(f"{marked(name)}: scored by {about['scorer']}, version {about['version']}{amount}.{pooled}")
     if left_out := chats_left_out(report):
         whole = any(about["pooled"] for about in shown.values())
         notes += left_out + ["A figure for a bot's replies as a whole still includes such chats."] * whole
-    if behind := [f"{name} lacks {about['unscored']:,}" for name, about in shown.items() if about["unscored"]]:
+    if behind := [f"{marked(name)} lacks {about['unscored']:,}" for name, about in shown.items() if about["unscored"]]:
         notes.insert(0, f"Incomplete: not every conversation is scored ({', '.join(behind)}). Compute these again.")
-    columns = [name + (" (baseline)" if of["is_baseline"] else _ARROWS[of["better"]]) for name, of in shown.items()]
+    columns = [
+        marked(name) + (" (baseline)" if of["is_baseline"] else _ARROWS[of["better"]]) for name, of in shown.items()
+    ]
     return Table("metrics", "Automatic metrics", ["Bot", *columns], rows, notes, sortable=True)
 
 

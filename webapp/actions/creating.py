@@ -14,11 +14,12 @@ from webapp.actions.wording import revise
 from webapp.actions.writing import ConflictError, writing
 from webapp.bot_entries import check_kind
 from webapp.definition import Definition
-from webapp.models import Bot, Campaign
+from webapp.models import Bot, Campaign, Judge
 from webapp.models.campaigns import TYPING_SECONDS
 from webapp.queries.chats import live_bots
 from webapp.queries.earlier import earlier_campaigns
 from webapp.queries.instructions import extra_seconds
+from webapp.queries.judges import judge_of
 from webapp.queries.wording import own_texts
 from webapp.spec import CHECK_FIELDS, CampaignSpec, validated
 
@@ -27,6 +28,7 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
     spec = definition.spec
     check_slug_is_free(spec.slug)
     bots = [configured(Bot(by_operator=entry.name in definition.operator_bots), entry) for entry in spec.bots]
+    judge = spec.judge and configured(Bot(by_operator=definition.operator_judge), spec.judge)
     for model in set(spec.scorers.values()) - definition.operator_scorers:
         reach.confined_model(model)
     earlier = follow_ups.campaigns_called(spec.compare_with, "compare_with", owner)
@@ -49,6 +51,8 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
         with writing(campaign.pk):
             for purpose, rows in data.items():
                 campaign.data_files.create(purpose=purpose, conversations=rows)
+            if judge:
+                Judge.keep(campaign.pk, judge)
             for bot in bots:
                 bot.campaign = campaign
                 bot.save()
@@ -91,10 +95,10 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
     if not original.takes_participants:
         raise ConflictError("This campaign holds only imported labels, so it has no set-up to copy.")
     data = {file.purpose: file.conversations for file in original.data_files.all()}
-    bots = live_bots(original)
+    bots, judge = live_bots(original), judge_of(original)
     # Keys and private bots are lent with a shared campaign, and a copy would keep them after the sharing ends.
     if not (is_owner := owner.pk == original.owner_id):
-        for bot in bots:
+        for bot in filter(None, [*bots, judge]):
             bot.set_key(None)
     fields = {
         **original.stored_rules,
@@ -105,13 +109,13 @@ def copy_campaign(owner: User, original: Campaign, slug: str, name: str | None) 
         "compare_with": [each.slug for each in earlier_campaigns(original)],
         "second_opinion_of": original.second_opinion_of and original.second_opinion_of.slug,
         "bots": [bot.entry() | ({"replies": "stored"} if bot.kind == "recorded" else {}) for bot in bots],
+        "judge": judge and judge.entry(),
         **{purpose: "stored" for purpose in ("contexts", "conversations") if purpose in data},
     }
     trusted = frozenset(bot.name for bot in bots if bot.by_operator and is_owner)
     scorers = frozenset(original.operator_scorers if is_owner else [])
-    return create_campaign(
-        owner, Definition(validated(CampaignSpec, fields), data, trusted, scorers, own_texts(original))
-    )
+    spec, trusts_judge = validated(CampaignSpec, fields), bool(judge and judge.by_operator and is_owner)
+    return create_campaign(owner, Definition(spec, data, trusted, scorers, own_texts(original), trusts_judge))
 
 
 def ask_second_opinion(owner: User, source: Campaign, slug: str, name: str | None) -> Campaign:

@@ -18,7 +18,7 @@ from webapp.actions.payments import distrust_bonuses
 from webapp.actions.writing import writing
 from webapp.backup_file import Header, Migration, Rows, Table
 from webapp.keys import key_fingerprint
-from webapp.models import Bot, Campaign, Worker
+from webapp.models import Bot, Campaign, Judge, Worker
 from webapp.models.payments import ProlificStudy
 from webapp.queries.schema import applied_migrations, known_migrations, models_after, quoted, table_of
 
@@ -53,6 +53,7 @@ def restore(stream: IO[bytes], *, without_bot_keys: bool) -> Header:
         distrust_bonuses()
         if without_bot_keys:
             Bot.objects.update(sealed_key="")
+            Judge.objects.update(sealed_key="")
             ProlificStudy.objects.update(sealed_token="")
     return header
 

@@ -3,18 +3,21 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import F
 from django.utils import timezone
 
-from evaluation.metrics import CATALOGUE
+from evaluation.metrics.catalogue import CATALOGUE, JUDGE, marked
 from evaluation.metrics.interface import Scored
 from evaluation.records import InputError
 from webapp import reach
 from webapp.actions.jobs import held
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.bot_entries import check_kind
-from webapp.models import Campaign, Job, Metric, Score
+from webapp.models import Bot, Campaign, Job, Metric, Score
 from webapp.queries.campaigns import reloaded
+from webapp.queries.judges import judge_of
 from webapp.queries.scores import Scorable, has_references, scorable
 
 BATCH = 64
@@ -35,11 +38,13 @@ def order_scores(campaign: Campaign, names: Collection[str], scorer: str | None 
     """Have every conversation scored. Those that have a score of this version keep it, so a second run resumes."""
     if scorer is not None:
         _check_scorer(campaign, names, scorer, trusted)
-        if "coherence" in names:
-            check_kind(scorer, "bert-sl")
     for name in names:
-        if CATALOGUE[name].needs_model and (scorer or campaign.rules.scorers.get(name)) in (None, DEFAULT_SCORER):
-            raise InputError(f"{name} has no default model. Name a trained BERT-SL as the scorer.")
+        if kind := CATALOGUE[name].trained_kind:
+            if (model := scorer or campaign.rules.scorers.get(name, DEFAULT_SCORER)) == DEFAULT_SCORER:
+                raise InputError(f"{name} has no default model. Name a trained {kind.upper()} as the scorer.")
+            check_kind(model, kind)
+    if JUDGE in names:
+        required_judge(campaign)
     if {"bleu", "nist"} & set(names) and not has_references(campaign):
         raise ConflictError(f"bleu and nist need reference replies, and {campaign.slug} has none.")
     conversations = list(scorable(campaign).order_by("bot", "pk").values_list("bot", "pk"))
@@ -50,6 +55,12 @@ def order_scores(campaign: Campaign, names: Collection[str], scorer: str | None 
         jobs.filter(payload__metric__in=[*names, *BASELINES], payload__whole_campaign=True).delete()
         jobs.filter(payload__metric__in=[*names, *BASELINES], status=Job.Status.FAILED).delete()
         _order(conversations, names, whole_campaign=True, scorer=scorer)
+
+
+def required_judge(campaign: Campaign) -> Bot:
+    if (judge := judge_of(campaign)) is None:
+        raise InputError(f"{campaign.slug} has no judge. Name one as the scorer, or on the report's page.")
+    return judge
 
 
 def order_as_they_end(campaign: Campaign, conversations: Iterable[tuple[int, int]]) -> None:
@@ -84,12 +95,23 @@ def _order(
             jobs.append(Job(bot_id=min(by_bot), kind=Job.Kind.SCORES, payload=payload))
             continue
         for bot_id, ids in by_bot.items():
+            if name == JUDGE and not whole_campaign and _join_waiting_job(bot_id, payload, ids):
+                continue
             for batch in batches(ids, BASELINE_BATCH if name in BASELINES else BATCH):
                 jobs.append(Job(bot_id=bot_id, kind=Job.Kind.SCORES, payload=payload | {"conversations": batch}))
     for job in jobs:
         if job.payload["metric"] in BASELINES:
             job.due_at -= timedelta(days=1)  # they take no time, so they go ahead of any long run
     Job.objects.bulk_create(jobs)
+
+
+def _join_waiting_job(bot_id: int, payload: dict[str, Any], ids: list[int]) -> bool:
+    """A bot's jobs run one at a time, so a remote judge's requests overlap only within a job."""
+    waiting = Job.objects.filter(bot=bot_id, kind=Job.Kind.SCORES, status=Job.Status.WAITING)
+    last = waiting.filter(**{f"payload__{key}": value for key, value in payload.items()}).order_by("pk").last()
+    if last is None or len(joined := last.payload["conversations"] + ids) > BATCH:
+        return False
+    return bool(waiting.filter(pk=last.pk, payload=last.payload).update(payload=payload | {"conversations": joined}))
 
 
 def _check_scorer(campaign: Campaign, names: Collection[str], scorer: str, trusted: bool) -> None:
@@ -127,7 +149,7 @@ def begin_scoring(job: Job, scorer: str, version: str) -> Metric:
             scorers = campaign.stored_rules.get("scorers", {}) | {name: model}
             campaign.stored_rules["scorers"] = {key: each for key, each in scorers.items() if each != DEFAULT_SCORER}
             campaign.save(update_fields=["stored_rules"])
-        return metric_version(campaign, name, scorer, version, CATALOGUE[name].better)
+        return metric_version(campaign, marked(name), scorer, version, CATALOGUE[name].better)
 
 
 def metric_version(campaign: Campaign, name: str, scorer: str, version: str, better: str | None) -> Metric:
@@ -135,6 +157,14 @@ def metric_version(campaign: Campaign, name: str, scorer: str, version: str, bet
     with writing(campaign.pk):
         facts = {"scorer": scorer, "better": better, "used_at": timezone.now()}
         return campaign.metrics.update_or_create(name=name, version=version, defaults=facts)[0]
+
+
+def store_part(job: Job, measured: Measured) -> None:
+    """What a job got done before it failed. While it makes headway, it doesn't run out of attempts."""
+    with writing(job.bot.campaign_id):
+        if measured.scores and held(job.pk, job.ticket):
+            store_scores(measured)
+            Job.objects.filter(pk=job.pk).update(attempts=F("attempts") - F("failures"), failures=0)
 
 
 def store_scores(measured: Measured) -> None:

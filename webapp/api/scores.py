@@ -9,7 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from bots.specs import Settings, Text
+from evaluation.metrics.catalogue import JUDGE
 from evaluation.records import InputError
+from webapp.actions.judging import appoint, scorer_as_judge
 from webapp.actions.scoring import order_scores
 from webapp.actions.uploaded_scores import upload_scores
 from webapp.api.base import ResearcherView
@@ -36,7 +38,10 @@ class ScoreView(ResearcherView):
     def post(self, request: Request, slug: str) -> Response:
         """Have automatic metrics computed. `progress/` shows how much is left, and the report gains them."""
         campaign, body = self.campaign(), validated(Scoring, request.data)
-        order_scores(campaign, body.metrics, body.scorer)
+        if body.scorer and JUDGE in body.metrics:
+            appoint(campaign, scorer_as_judge(body.metrics, body.scorer))
+        else:
+            order_scores(campaign, body.metrics, body.scorer)
         return Response(status=202)
 
 

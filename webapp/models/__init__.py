@@ -6,6 +6,7 @@ from webapp.models.campaigns import Bot, Campaign, DataFile, ImportedFile
 from webapp.models.checks import Check
 from webapp.models.conversations import Conversation, Turn
 from webapp.models.jobs import Failure, Job
+from webapp.models.judges import Judge
 from webapp.models.labels import Item, Label
 from webapp.models.participants import Assignment, Complaint, Invitation, Participant
 from webapp.models.scores import Metric, Score
@@ -26,6 +27,7 @@ __all__ = [
     "Invitation",
     "Item",
     "Job",
+    "Judge",
     "Label",
     "Metric",
     "Participant",

@@ -8,6 +8,7 @@ from django.utils import timezone
 from webapp import prepared
 from webapp.models import Bot, Job, Worker
 from webapp.models.jobs import queue_for
+from webapp.queries.judges import judge_of
 
 SILENCE = timedelta(seconds=6)
 
@@ -32,6 +33,8 @@ def hosts_of(bot: Bot, kind: str, workers: list[Worker]) -> list[Worker]:
     """Those that suit best: a worker that names the bot, then one that has most of its models as folders."""
     if kind == Job.Kind.SCORES:  # the bot is not asked, so any worker will do
         scorers = set(bot.campaign.rules.scorers.values())
+        if workers[1:] and (judge := judge_of(bot.campaign)):
+            scorers |= judge.local_models
         fitness = {worker: (False, len(scorers & {*worker.folders})) for worker in workers}
     else:
         willing = [worker for worker in workers if not worker.patterns or worker.names(bot)]

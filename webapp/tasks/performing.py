@@ -6,14 +6,18 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import bots
 from bots import scorers
+from bots.scorers import judge
+from bots.scorers.judge.answers import UnfinishedError
 from evaluation.metrics import CATALOGUE, corpus_version, score_corpus
+from evaluation.metrics.catalogue import JUDGE
+from evaluation.metrics.interface import Scorer
 from evaluation.records import InputError
+from evaluation.release.hiding import without_place
 from webapp import pool
 from webapp.actions import outcomes, scoring
 from webapp.keys import key_of
@@ -102,12 +106,24 @@ def _scores(job: Job) -> scoring.Measured:
         result = score_corpus(name, [each.dialogue for each in dialogues])
         metric = pool.for_task(scoring.begin_scoring, job, *corpus_version(name))
         return scoring.Measured(metric, dialogues, result.dialogues, result.bots)
+    if name == JUDGE:
+        bot = pool.for_task(scoring.required_judge, job.bot.campaign)
+        with _scoring if bot.is_local else nullcontext():
+            return _scored_by(judge.load(*located(bot, bot.entry())), job)
     with _scoring if CATALOGUE[name].takes_model else nullcontext():
-        scorer = scorers.load(name, pool.for_task(scoring.model_for, job))
-        shown = Path(scorer.name).name if Path(scorer.name).is_absolute() else scorer.name  # reports are shared
-        metric = pool.for_task(scoring.begin_scoring, job, shown, scorer.version)
-        dialogues = pool.for_task(not_yet_scored, job.payload["conversations"], metric)
+        return _scored_by(scorers.load(name, pool.for_task(scoring.model_for, job)), job)
+
+
+def _scored_by(scorer: Scorer, job: Job) -> scoring.Measured:
+    shown = without_place(scorer.name).removeprefix("[private]/")  # reports are shared
+    metric = pool.for_task(scoring.begin_scoring, job, shown, scorer.version)
+    dialogues = pool.for_task(not_yet_scored, job.payload["conversations"], metric)
+    try:
         scores = scorer.score([each.dialogue for each in dialogues]) if dialogues else []
+    except UnfinishedError as error:
+        part = scoring.Measured(metric, [dialogues[at] for at in error.scores], list(error.scores.values()))
+        pool.for_task(scoring.store_part, job, part)
+        raise
     return scoring.Measured(metric, dialogues, scores)
 
 

@@ -50,4 +50,4 @@ class Command(TurnmarkCommand):
         if ProlificStudy.objects.exists():
             self.note("Prolific bonuses wait for an hour, so that none is paid twice. Keep the old site stopped.")
         if without_bot_keys:
-            self.note("No bot has an API key now: enter each again on its bot's page.")
+            self.note("No bot has an API key now: enter each again on its bot's page, and a judge's on the report's.")
