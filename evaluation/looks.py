@@ -15,6 +15,8 @@ from evaluation.sequential import FUTILITY, z_of
 from evaluation.study import Replies, Study
 from evaluation.variance import Means
 
+Result = tuple[int | None, Difference]  # with its look, or None if it is from all the labels so far
+
 
 def with_looks(means: Means, study: Study) -> Means:
     """So that each interval takes the bound of the last look at its bots."""
@@ -31,29 +33,37 @@ def ssa_at(study: Study, look: int) -> Means:
 
 
 class Looks:
-    """Each pair's SSA difference at every look that both of its bots had."""
+    """Each pair's SSA difference at every look until one of its bots rested."""
 
-    def __init__(self, study: Study) -> None:
-        self._bots = study.bots
-        self.means = {look: ssa_at(study, look) for look in range(1, study.looks_taken + 1)}
-
-    def _last_look(self, pair: Pair) -> int:
-        return min((look for bot in pair if (look := self._bots[bot].look) is not None), default=0)
-
-    def results(self, now: Means) -> dict[Pair, tuple[int | None, Difference]]:
-        """A difference that some look showed stands. Any other is given as it was last, which is None for `now`."""
-        history: dict[Pair, list[tuple[int | None, Difference]]] = {}
-        for pair in combinations(np.flatnonzero(np.isfinite(now.value)).tolist(), 2):
-            looks = [look for look in self.means if look <= self._last_look(pair)]
-            history[pair] = [(look, difference_interval(self.means[look], *pair)) for look in looks]
-            if not (looks and any(self._bots[bot].rests for bot in pair)):
-                history[pair].append((None, difference_interval(now, *pair)))
-        clearest = {pair: min(reversed(each), key=lambda result: _p(result[1])) for pair, each in history.items()}
-        corrected = holm([_p(difference) for _, difference in clearest.values()])
-        return {
-            pair: clearest[pair] if p < ALPHA else each[-1]
-            for (pair, each), p in zip(history.items(), corrected, strict=True)
+    def __init__(self, study: Study, earlier: "Looks | None" = None) -> None:
+        """`earlier` spares scoring again the stages whose labels have not changed since."""
+        self._bots, self._taken = study.bots, study.looks_taken
+        known = earlier.means if earlier else {}
+        self.means: dict[int, Means] = {
+            look: known.get(look) or ssa_at(study, look) for look in range(1, self._taken + 1)
         }
+
+    def _history(self, pair: Pair, now: Means) -> list[Result]:
+        """A bot from an earlier campaign may have had fewer looks, but only one that rests here ends a pair's."""
+        bots = [self._bots[bot] for bot in pair]
+        ends = [bot.look for bot in bots if bot.look and bot.rests]
+        last = min(ends) if ends else max(bot.look or 0 for bot in bots)
+        seen = [(look, means) for look, means in self.means.items() if look <= last]
+        moments = seen if ends and seen else [*seen, (None, now)]
+        return [(look, difference_interval(means, *pair)) for look, means in moments]
+
+    def results(self, now: Means) -> dict[Pair, Result]:
+        """Each difference as it was last, unless only an earlier look showed it: what a look has shown stands."""
+        pairs = combinations(np.flatnonzero(np.isfinite(now.value)).tolist(), 2)
+        history = {pair: self._history(pair, now) for pair in pairs}
+        # The clearest look overstates a difference, so take the latest that passes Holm's strictest step, if any does.
+        strictest = ALPHA / max(len(history), 1)
+        best = {
+            pair: min(reversed(each), key=lambda result: 0 if _p(result) < strictest else _p(result))
+            for pair, each in history.items()
+        }
+        shown = _shown(best)
+        return {pair: best[pair] if pair in shown else each[-1] for pair, each in history.items()}
 
     def comparisons(self, now: Means) -> list[dict[str, Any]]:
         results = self.results(now)
@@ -61,27 +71,33 @@ class Looks:
         rows = rows_of("ssa", differences, now, [bot.name for bot in self._bots])
         return [row | {"look": look} for row, (look, _) in zip(rows, results.values(), strict=True)]
 
+    def decided(self, at_work: Collection[int]) -> set[int]:
+        if len(self._bots) < 2 or not self._taken:
+            return set()
+        means = self.means[self._taken]
+        shown = _shown(self.results(means))
 
-def _p(difference: Difference) -> float:
-    return 1 if difference[1] is None else difference[1]
+        def is_open(pair: Pair) -> bool:
+            if pair in shown or any(self._bots[bot].rests for bot in pair):
+                return False
+            return (p := plain_p(means, *pair)) is None or z_of(p) >= FUTILITY.get(self._taken, 0)
+
+        undecided = {bot for pair in combinations(range(len(self._bots)), 2) if is_open(pair) for bot in pair}
+        return set(at_work) - undecided
+
+
+def _p(result: Result) -> float:
+    return 1 if (p := result[1][1]) is None else p
+
+
+def _shown(results: dict[Pair, Result]) -> set[Pair]:
+    corrected = holm([_p(result) for result in results.values()])
+    return {pair for pair, p in zip(results, corrected, strict=True) if p < ALPHA}
 
 
 def decided_bots(study: Study, at_work: Collection[int]) -> set[int]:
-    """Those of the bots at work whose every comparison is decided, at the look that has just been taken."""
-    looks, look = Looks(study), study.looks_taken
-    means = looks.means[look]
-    results = looks.results(means)
-    corrected = dict(zip(results, holm([_p(difference) for _, difference in results.values()]), strict=True))
-
-    def is_open(pair: Pair) -> bool:
-        if any(study.bots[bot].rests for bot in pair):
-            return False
-        if pair not in results or (p := plain_p(means, *pair)) is None:
-            return True
-        return corrected[pair] >= ALPHA and z_of(p) >= FUTILITY.get(look, 0)
-
-    undecided = {bot for pair in combinations(range(len(study.bots)), 2) if is_open(pair) for bot in pair}
-    return set(at_work) - undecided
+    """Those of the bots at work whose every comparison is shown or given up, at the look that has just been taken."""
+    return Looks(study).decided(at_work)
 
 
 def narrow_bots(study: Study, at_work: Collection[int], margin: float) -> set[int]:

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from evaluation.study import Ids, Values, Votes
 
 FEWEST_TO_RECOGNISE = 5  # replies that stopped at once
-STRAY_SHARE = 0.1  # corrections and exclusions leave some replies with votes that the rule would not have asked for
+CLEAR_SHARE = 0.7  # of the replies with the fewest votes are unanimous; the rest are waiting for more
+STRAY_SHARE = 0.05  # corrections leave some replies with votes that the rule would not have asked for
+MISPLACED_SHARE = 0.01  # of replies may have their votes in an impossible order, before the table counts as sorted
 SHUFFLES = 50
 
 
@@ -54,13 +56,15 @@ def chosen(votes: Votes, which: Ids | NDArray[np.bool_]) -> Votes:
 def raters_if_settled(votes: Votes) -> int | None:
     """The full number of raters, where the counts show this rule at work, as in an export that is imported again."""
     _, item, count = np.unique(votes.item, return_inverse=True, return_counts=True)
-    raters = int(count.max(initial=0))
     yeses = (np.bincount(item, np.nan_to_num(answers), len(count)) for answers in (votes.sensible, votes.specific))
     is_unanimous = np.logical_and(*((yes == 0) | (yes == count) for yes in yeses))
-    stopped, went_on = count == fewest_votes(raters), count > fewest_votes(raters)
-    enough = (stopped & is_unanimous).sum() >= FEWEST_TO_RECOGNISE and went_on.sum() >= FEWEST_TO_RECOGNISE
-    if enough and is_unanimous[went_on].mean() <= STRAY_SHARE / 2 and is_unanimous[stopped].mean() >= 0.7:
-        return raters
+    for raters in np.unique(count)[::-1].tolist():
+        if (count > raters).mean() > STRAY_SHARE:  # a few replies with extra votes must not hide the rule
+            break
+        stopped, went_on = count == fewest_votes(raters), count > fewest_votes(raters)
+        enough = min((stopped & is_unanimous).sum(), went_on.sum()) >= FEWEST_TO_RECOGNISE
+        if enough and is_unanimous[went_on].mean() <= STRAY_SHARE and is_unanimous[stopped].mean() >= CLEAR_SHARE:
+            return raters
     return None
 
 
@@ -71,7 +75,7 @@ def possible_order(votes: Votes, raters: int) -> Ids:
     """
     order, chance = np.arange(len(votes.item)), np.random.default_rng(0)
     misplaced = np.unique(votes.item[~is_needed(votes, raters)])
-    if len(misplaced) <= STRAY_SHARE / 10 * len(np.unique(votes.item)):
+    if len(misplaced) <= MISPLACED_SHARE * len(np.unique(votes.item)):
         return order
     redo = order.copy()
     for _ in range(SHUFFLES):

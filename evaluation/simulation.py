@@ -7,7 +7,7 @@ are solved for, so that its expected scores over new contexts and new raters are
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -35,9 +35,18 @@ MEENA_LIKE = Spread(context=1.2, reply=1.7, rater=0.7, chat=0.7)
 
 
 def simulate_static(
-    rates: Rates, contexts: int, raters: int, votes: int | Sequence[int] = 5, seed: int = 0, spread: Spread = MEENA_LIKE
+    rates: Rates,
+    contexts: int,
+    raters: int,
+    votes: int | Sequence[int] = 5,
+    seed: int = 0,
+    spread: Spread = MEENA_LIKE,
+    majority_of: int | None = None,
 ) -> Study:
-    """Every bot answers every context. Given several numbers of `votes`, each reply gets one of them at random."""
+    """Every bot answers every context. Given several numbers of `votes`, each reply gets one of them at random.
+
+    The rates hold for a majority of those votes, or of `majority_of`, which keeps the bots the same between designs.
+    """
     rng = np.random.default_rng(seed)
     counts = (votes,) if isinstance(votes, int) else tuple(votes)
     item = np.arange(len(rates) * contexts)
@@ -45,7 +54,7 @@ def simulate_static(
     teams = _teams(rng, len(item), raters, max(counts))
     row, seat = np.nonzero(np.arange(max(counts)) < rng.choice(counts, (len(item), 1)))
     replies = Replies(item=item, bot=bot, conversation=item, context=context)
-    return _study(rng, rates, spread, counts, replies, row, teams[row, seat], raters)
+    return _study(rng, rates, spread, (majority_of,) if majority_of else counts, replies, row, teams[row, seat], raters)
 
 
 def simulate_interactive(rates: Rates, chats: int, raters: int, seed: int = 0, spread: Spread = MEENA_LIKE) -> Study:
@@ -118,6 +127,15 @@ def solve_intercepts(
 
     a = _solve(lambda a: expected(expit(a + effect)), sensibleness)
     return a, _solve(lambda b: expected(expit(a + effect) * expit(b + effect)), specificity)
+
+
+def mean_vote_rates(sensibleness: float, specificity: float, spread: Spread, votes: int = 5) -> tuple[float, float]:
+    """The expected mean votes of a bot that has these rates by a majority of `votes`."""
+    a, b = solve_intercepts(sensibleness, specificity, spread, (votes,))
+    nodes, weights = hermegauss(80)
+    effect = math.hypot(*astuple(spread)) * nodes
+    sensible = expit(a + effect) * weights / weights.sum()
+    return float(sensible.sum()), float(sensible @ expit(b + effect))
 
 
 def _solve(rising: Callable[[float], float], goal: float) -> float:

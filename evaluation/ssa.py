@@ -93,11 +93,11 @@ def unsettled(design: Design, raters: int) -> int:
 
 
 def vote_rule(design: Design, rule: VoteRule) -> str:
-    """In words. Scores compare only where these are the same."""
+    """In words. Majorities compare only where they are of as many raters, and never with mean votes."""
     counts, full = design.layout.answers, design.settled_of
-    if full and rule != "dawid_skene":
-        if rule == "majority":
-            return f"majority of {full} raters{_TIES if full % 2 == 0 else ''}, stopping once it is settled"
+    if full and rule == "majority" and counts.max() <= full:
+        return f"majority of {full} raters{_TIES if full % 2 == 0 else ''}, stopping once it is settled"
+    if full and rule == "mean":
         counts = np.minimum(counts, fewest_votes(full))
     fewest, most = int(counts.min()), int(counts.max())
     if most == 1:
