@@ -15,12 +15,12 @@ from evaluation.screening import figures, flags
 from webapp.models import Campaign, Check, Complaint, Participant
 from webapp.models.participants import PAY
 from webapp.queries.browsing import Paging, page_of
-from webapp.queries.chats import was_written_in
+from webapp.queries.chats import chats_of, was_written_in
 from webapp.queries.evidence import evidence_of, flagged_in
 from webapp.queries.participants import pseudonym_of
 
 FIELDS = (
-    *("id", "external_id", "pseudonym", "labels", "stage", "ending", "code", "comment", "wording"),
+    *("id", "external_id", "pseudonym", "labels", "written", "stage", "ending", "code", "comment", "wording"),
     *("consented_at", "seen_at", "ended_at", "share", "excluded", "withdrawn"),
 )
 
@@ -64,13 +64,14 @@ def summary_of(person: Participant) -> dict[str, Any]:
 
 def details_of(person: Participant) -> dict[str, Any]:
     checks = person.checks.filter(shown_at__isnull=False).order_by("pk")
-    chats = person.chats.filter(was_written_in()).order_by("pk")
+    chats = chats_of(person.pk).filter(was_written_in()).order_by("pk")
     return summary_of(person) | {
         "test": [_answered(check) for check in checks if check.kind == Check.Kind.TEST],
         "gold": [_answered(check) for check in checks if check.kind == Check.Kind.GOLD],
         "reports": list(person.complaints.order_by("pk").values("conversation", "reply", "reason", "created_at")),
         "chats": [
-            {"id": pk, "bot": bot, "ending": end} for pk, bot, end in chats.values_list("pk", "bot__name", "ending")
+            {"id": pk, "bot": bot, "ending": ending, "as_bot": responder == person.pk}
+            for pk, bot, ending, responder in chats.values_list("pk", "bot__name", "ending", "responder")
         ],
     }
 
