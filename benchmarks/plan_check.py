@@ -1,6 +1,6 @@
 """Whether simulated studies of the planned size have the power, and take the labels, that the plan promised.
 
-    python -m benchmarks.plan_check [--runs 500] [--seed 1] [--only pilot]
+    python -m benchmarks.plan_check [--runs 500] [--seed 2] [--only pilot]
 
 Prints a Markdown table. Each run goes through the real looks and the real report. With a pilot, each run first
 simulates its own, and plans from that, knowing nothing of the true variances.
@@ -77,7 +77,7 @@ def check(case: Case, crowd: Crowd, runs: int, seed: int) -> tuple[float, float,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=500)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--only", default="", help="Cases whose name has this in it.")
     options = parser.parse_args()
     print(f"Simulated; {options.runs:,} runs a row; {USUAL.power:.0%} power promised.\n")

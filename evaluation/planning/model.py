@@ -58,6 +58,7 @@ class Moments:
     by_unit: Values  # of the effect that a context or a chat shares
     by_person: Values  # of a person's effect, as if they gave every vote and their pulls added up
     sitting: float  # the variance that its raters add to every turn of a chat alike
+    pulls: float  # the sum of its votes' squared pulls, as ssa.py measures them
 
 
 def coefficients(values: Values) -> Values:
@@ -113,6 +114,7 @@ def moments(level: float, crowd: Crowd, voting: Voting, of_unit: float) -> Momen
         by_unit=coefficients(by_unit),
         by_person=coefficients(WEIGHTS @ pulls),
         sitting=float(WEIGHTS @ (coefficients(pulls) ** 2).sum(axis=1)) / voting.raters,
+        pulls=voting.raters * float(overall @ ballots.pull**2 - (overall @ ballots.pull) ** 2),
     )
 
 
@@ -133,6 +135,7 @@ class _Ballots:
     first: Values  # [3, ballots], 1 at the first vote's answer
     scores: Values  # [2, ballots], for each question
     needed: Values  # the votes that settle it
+    pull: Values  # the last vote's, on SSA
 
 
 @cache
@@ -142,6 +145,10 @@ def _ballots(voting: Voting) -> _Ballots:
     yeses = np.stack([votes >= 1, votes == 2]).cumsum(axis=2)
     given = np.arange(1, raters + 1)
     is_open = votes_wanted(raters, given, *yeses) > given
-    scores = yeses[..., -1] / raters if voting.rule == "mean" else majority(yeses[..., -1], given[-1:])
-    answers = np.eye(3)[votes]
-    return _Ballots(answers.sum(axis=1), answers[:, 0].T, scores, 1.0 + is_open.sum(axis=1))
+    yes, before = yeses[..., -1], yeses[..., -1] - [votes[:, -1] >= 1, votes[:, -1] == 2]
+    if voting.rule == "mean":
+        scores, without = yes / raters, before / raters
+    else:
+        scores, without = majority(yes, given[-1]), majority(before, given[-1] - 1)
+    answers, pull = np.eye(3)[votes], (scores - without).mean(axis=0)
+    return _Ballots(answers.sum(axis=1), answers[:, 0].T, scores, 1.0 + is_open.sum(axis=1), pull)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
-from scipy.special import ndtr, stdtrit
+from scipy.special import nctdtr, ndtr, ndtri, stdtrit
 
 from evaluation.intervals import MIN_UNITS
 from evaluation.sequential import FUTILITY, LOOKS, level_at
 
 _NODES, _WEIGHTS = leggauss(32)
+_FEW, _SURE = 30, 30  # from these degrees of freedom, or this signal, the noncentral t is taken to be normal
 _REACH = 7  # standard deviations, beyond which no study goes
 
 
@@ -45,9 +46,11 @@ def sequential(signal: float, units: int, people: float, alpha: float) -> Chance
 
 
 def _threshold(level: float, signal: float, units: float, people: float) -> float:
-    """The z that is passed as often as Student's bound, by the normal approximation of the noncentral t."""
+    """The z that is passed as often as Student's bound is, whose standard error is only an estimate."""
     df = min(units, people) - 1
     if df < 1 or units < MIN_UNITS:
         return math.inf
     t = -float(stdtrit(df, level / 2))
+    if df < _FEW and signal < _SURE and 1e-9 < (missed := float(nctdtr(df, signal, t))) < 1 - 1e-9:
+        return signal + float(ndtri(missed))
     return signal - (signal - t * (1 - 1 / (4 * df))) / math.sqrt(1 + t**2 / (2 * df))

@@ -58,9 +58,12 @@ class Sizing:
         people = max(self.labels(size) / self._labels_each(size), self.design.voting.raters)
         return min(people, self.brief.pool or math.inf)
 
+    def variance(self, size: int) -> float:
+        return self.noise.variance(size, self.people(size), self.brief.bots, self.design.settles)
+
     def chances(self, size: int) -> power.Chances:
         people, (low, high) = self.people(size), self.noise.scores
-        signal = (high - low) / math.sqrt(self.noise.variance(size, people, self.brief.bots))
+        signal = (high - low) / math.sqrt(self.variance(size))
         return (power.sequential if self.design.stops_early else power.fixed)(signal, size, people, self.brief.alpha)
 
     def least_size(self) -> int | None:
