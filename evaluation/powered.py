@@ -57,7 +57,9 @@ class Powered:
 
     def _corrected(self, a: int, b: int | None = None) -> tuple[Means, float]:
         """People's means with the whole correction put on bot a. They are good for this one figure only."""
-        people, judge, gap = (of[a] if b is None else of[a] - of[b] for of in (self._people, self._judge, self._gap))
+        people, judge, gap = self._people[a], self._judge[a], self._gap[a]
+        if b is not None:
+            people, judge, gap = people - self._people[b], judge - self._judge[b], gap - self._gap[b]
         if (spread := judge @ judge) <= 1e-20 or not self._means.variance(a, b):
             return self._means, 0.0
         weight = max(0.0, float(-(people @ judge) / spread))

@@ -39,7 +39,7 @@ def _corrected(report: Report, judged: dict[str, Any]) -> Table:
         *spending.widening(report)[:1],
     ]
     columns = ["Bot", "Labelled", *(TITLES[target] for target in targets), "Judge's weight"]
-    return Table("judged", "Scores with a judge's help (partly model-labelled)", columns, rows, notes)
+    return Table("scores-judged", "Scores with a judge's help (partly model-labelled)", columns, rows, notes)
 
 
 def _differences(report: Report, judged: dict[str, Any]) -> Table:
