@@ -36,7 +36,7 @@ class PlanSpec(Settings):
     mean_raters: int = Field(2, ge=1, le=5, description="Labels for each reply, in the designs with a mean vote.")
     items_per_participant: int = Field(50, ge=10, le=1_000_000, description="One person's share, with gold items.")
     conversations_per_participant: int = Field(3, ge=1, le=1000, description="Live chats that one person has.")
-    turns: float = Field(10.5, ge=2, le=200, description="Labelled replies in a chat, on average.")
+    turns: float = Field(10.5, ge=1, le=200, description="Labelled replies in a chat, on average.")
     onboarding: bool = Field(True, description="Count the time for the lesson and the test.")
     gold: bool = Field(True, description="Count the time for gold items.")
     pay_per_hour: Amount = Field("9.00", description="What participants earn.")

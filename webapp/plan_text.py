@@ -38,6 +38,8 @@ def remark(plan: Plan, row: Row) -> str | None:
     """Why a design can't be run."""
     if row["obstacle"] == "available":
         return f"Needs more than your {plan['asked']['available']:,} {UNITS[row['protocol']]}."
+    if row["obstacle"] == "task":
+        return "Each person would have more to do than a campaign allows."
     if row["obstacle"] == "size":
         return f"Needs more than {MOST_UNITS:,} {UNITS[row['protocol']]}."
     if row["obstacle"] == "pool":
@@ -71,8 +73,10 @@ def _price(plan: Plan, row: Row) -> str:
 
 def _choice(plan: Plan) -> list[str]:
     best, majority = _design(plan, plan["recommended"]), plan["recommended_majority"]
-    task = f"Each person works about {best['task']['minutes']:,} minutes, for {best['task']['pay']}."
+    task = f"Each person works about {best['task']['minutes']:,} minutes, for {best['task']['pay']} before fees."
     lines = [f"Recommended: {best['title']}. It takes {_price(plan, best)}. {task}"]
+    if plan["pool"] and (best["usual_raters"] or 0) > plan["pool"]:
+        lines.append(f"Your pool makes each task longer. With {best['usual_raters']:,} raters it takes fewer labels.")
     if majority and majority != best["key"]:
         row = _design(plan, majority)
         lines.append(f"To keep scores that compare with the paper's: {row['title']}. It takes {_price(plan, row)}.")
@@ -81,10 +85,12 @@ def _choice(plan: Plan) -> list[str]:
 
 def _refusal(plan: Plan) -> str:
     rows = _own(plan)
-    if sized := [row for row in rows if row["size"]]:
+    if sized := [row for row in rows if row["obstacle"] == "available"]:
         least = min(sized, key=lambda row: row["size"])
         has = f"{plan['asked']['available']:,} {UNITS[plan['protocol']]}"
         return f"Your {has} are too few. The design that needs fewest takes {least['size']:,}: {least['title']}."
+    if long := [row["usual_raters"] for row in rows if row["obstacle"] == "task"]:
+        return f"A pool of {plan['pool']:,} could never finish. With {min(long):,} raters, each does an ordinary task."
     if not (limited := [row for row in rows if row["obstacle"] == "pool" and row["fewest_raters"]]):
         return "The difference is too small to detect in one campaign."
     least, best = min(limited, key=lambda row: row["fewest_raters"]), max(row["power"] for row in rows)
@@ -101,8 +107,8 @@ def notes(plan: Plan) -> list[str]:
     share = "conversations_per_participant" if plan["protocol"] == "chat" else "items_per_participant"
     counted = [text for name, text in (("onboarding", "the lesson and test"), ("gold", "gold items")) if asked[name]]
     lines = [
-        f"{share} decides how many different people a crowd campaign gets. Raise it, and fewer people need more "
-        "labels. With fewer than the fewest raters shown, no number of labels is enough.",
+        f"{share} decides how many different people a crowd campaign gets. Longer tasks mean fewer people, and "
+        "so more labels. Below the fewest raters shown, no number of labels is enough.",
         f"Hours count {', '.join(['the instructions', *counted])} and the work. Money is {asked['pay_per_hour']} "
         f"{asked['currency']} an hour, and a fee of {asked['fee']:g}%. People who fail the test or are excluded come "
         "on top.",

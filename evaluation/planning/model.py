@@ -149,6 +149,6 @@ def _ballots(voting: Voting) -> _Ballots:
     if voting.rule == "mean":
         scores, without = yes / raters, before / raters
     else:
-        scores, without = majority(yes, given[-1]), majority(before, given[-1] - 1)
+        scores, without = majority(yes, given[-1:]), majority(before, given[-1:] - 1)
     answers, pull = np.eye(3)[votes], (scores - without).mean(axis=0)
     return _Ballots(answers.sum(axis=1), answers[:, 0].T, scores, 1.0 + is_open.sum(axis=1), pull)

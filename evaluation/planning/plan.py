@@ -82,12 +82,11 @@ def _row(sizing: Sizing) -> dict[str, Any]:
         return row | empty | {"obstacle": "pool" if usual else "size", "power": round(sizing.ceiling(), 4)}
     expected = vars(sizing.effort(size, sizing.expected_labels(size)))
     most = vars(sizing.effort(size, sizing.labels(size, at_worst=True)))
-    is_short = not sizing.is_live and size > (brief.available or size)
     return row | {
         **{name: {"expected": round(expected[name], 2), "most": round(most[name], 2)} for name in most},
         "task": {"minutes": sizing.minutes_each(size), "cents": sizing.cents_each(size)},
         "settings": sizing.settings(size),
-        "obstacle": "available" if is_short else None,
+        "obstacle": sizing.obstacle(size),
         "power": round(sizing.chances(size).power, 4),
     }
 

@@ -10,7 +10,7 @@ from evaluation.planning.brief import Brief, Design
 from evaluation.planning.noise import Noise
 from evaluation.sequential import LOOKS
 
-MOST_UNITS = 1_000_000  # what a campaign takes
+MOST_UNITS, MOST_ITEMS_EACH, MOST_CHATS_EACH = 1_000_000, 1_000_000, 1000  # what a campaign takes
 MOST_PEOPLE = 100_000
 FEWEST_UNITS = {"contexts": 50, "recorded": 25, "chat": 25}  # below this, the normal approximation is not to be trusted
 
@@ -71,6 +71,11 @@ class Sizing:
             return None
         sizes = range(FEWEST_UNITS[self.design.protocol], MOST_UNITS + 1)
         return sizes[bisect_left(sizes, True, key=lambda size: self.chances(size).power >= self.brief.power)]
+
+    def obstacle(self, size: int) -> str | None:
+        if self.task(size) > (MOST_CHATS_EACH if self.is_live else MOST_ITEMS_EACH):
+            return "task"
+        return "available" if not self.is_live and size > (self.brief.available or size) else None
 
     def ceiling(self) -> float:
         """The power at the largest size."""

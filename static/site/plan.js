@@ -37,8 +37,10 @@ async function ask() {
   const asked = question();
   if (!asked.protocol) return;
   const mine = (lastAsked = JSON.stringify(asked));
+  result.inert = true; // the plan on show is for another question
   const plan = await api("POST", "/api/v1/plan/", asked).catch((error) => error);
   if (mine !== lastAsked) return;
+  result.inert = false;
   used.textContent = "";
   result.hidden = plan instanceof Error;
   if (result.hidden) advice.replaceChildren(make("p", { class: "error", role: "alert" }, plan.message));

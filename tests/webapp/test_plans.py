@@ -67,6 +67,8 @@ def test_the_text_has_a_curve_and_lines_that_make_the_planned_campaign(db):
     [
         ({"pool": 20}, r"pool of 20, no number of labels is enough.* at least 27 raters"),
         ({"pool": 1}, r"pool of 1, no number of labels is enough\. It"),
+        ({"pool": 16, "protocol": "chat", "difference": 4.85}, "A pool of 16 could never finish"),
+        ({"pool": 40}, "from 40 people.*Your pool makes each task longer"),
         ({"available": 100}, "Your 100 contexts are too few"),
         ({"difference": 0.1, "power": 99}, "too small to detect"),
         ({"difference": 50, "bots": 100, "protocol": "recorded"}, "SSA 48 from 98.*Recommended"),

@@ -22,7 +22,7 @@ def plan_for(spec: PlanSpec, study: Study | None) -> Plan:
     """`study` is the pilot's."""
     pilot = fit_pilot(study, spec.protocol, SPREADS[spec.variances]) if study else None
     brief = brief_of(spec, pilot)
-    plan = build_plan(brief) | {
+    plan: Plan = build_plan(brief) | {
         "asked": spec.model_dump(),
         "variances": {name: round(deviation, 3) for name, deviation in asdict(brief.crowd.spread).items()},
         "pilot": _facts(pilot, study) if pilot and study else None,
