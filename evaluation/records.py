@@ -1,7 +1,7 @@
 """Conversations and labels, as files hold them."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Role = Literal["system", "user", "assistant"]
@@ -9,6 +9,11 @@ Source = Literal["person", "import", "simulation", "model"]
 VoteRule = Literal["majority", "mean", "dawid_skene"]
 Answers = dict[str, bool | int | float | str]
 Chat = list[dict[str, str]]  # OpenAI-style messages: role and content only
+
+OUTCOMES = {"win": 1, "tie": 0.5, "loss": 0}  # for a conversation, against its rival
+SIDES: dict[str, float] = {"left": 1, "right": 0}  # where that conversation was shown
+PAIR_ANSWERS: dict[str, dict[str, float]] = {"outcome": OUTCOMES, "side": SIDES}
+_OPPOSITES = {"win": "loss", "loss": "win", "tie": "tie", "left": "right", "right": "left"}
 
 
 class InputError(ValueError):
@@ -36,6 +41,14 @@ class Message:
 
 
 @dataclass(slots=True)
+class Comparison:
+    """Labels on a conversation set beside another bot's. They answer `outcome`, and `side` if that is known."""
+
+    rival: "Conversation"  # only its bot, its id and its messages' texts
+    labels: list[Label]
+
+
+@dataclass(slots=True)
 class Conversation:
     messages: list[Message]
     id: str | None = None
@@ -43,9 +56,32 @@ class Conversation:
     ratings: list[Label] = field(default_factory=list)
     extra: dict[str, Any] = field(default_factory=dict)  # other keys, such as "ending"
     line: int = field(default=0, compare=False)  # where it starts in its file, for error messages
+    comparisons: list[Comparison] = field(default_factory=list)  # a pair is under only one of its two
+    stage: int | None = field(default=None, compare=False)  # in the order of work; of files, only a dataset has it
 
     def chat(self) -> Chat:
         return [{"role": message.role, "content": message.content} for message in self.messages]
+
+    def all_labels(self) -> list[Label]:
+        return [*self._own_labels(), *(label for pair in self.comparisons for label in pair.labels)]
+
+    def questions(self) -> set[str]:
+        """Those that its labels answer, apart from a pair's outcome and side."""
+        of_pairs = {name for pair in self.comparisons for label in pair.labels for name in label.answers}
+        return {name for label in self._own_labels() for name in label.answers} | of_pairs.difference(PAIR_ANSWERS)
+
+    def _own_labels(self) -> list[Label]:
+        return [*self.ratings, *(label for message in self.messages for label in message.labels)]
+
+    def bare(self) -> "Conversation":
+        """As a rival."""
+        return Conversation([Message(each.role, each.content) for each in self.messages], self.id, self.bot)
+
+
+def for_the_rival(label: Label) -> Label:
+    """A label on a pair, from the other side."""
+    turned = {name: _OPPOSITES[str(label.answers[name])] for name in PAIR_ANSWERS if name in label.answers}
+    return replace(label, answers=label.answers | turned)
 
 
 def gated(answers: Answers) -> Answers:

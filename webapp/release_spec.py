@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from bots.specs import Settings, Text
 from evaluation.records import VoteRule
+from evaluation.sequential import LOOKS
 from webapp.questions import Question, check_own
 
 MOST_REDACTIONS = 2000
@@ -41,16 +42,21 @@ class NewRedaction(Settings):
 
 class ScoringRules(BaseModel):
     vote_rule: VoteRule = "majority"
+    raters: int = Field(5, ge=1, le=1000)
+    stop_when_settled: bool = False
     questions: Annotated[list[Question], Field(max_length=20), AfterValidator(check_own)] = []
 
 
 class NamedBot(BaseModel):
     name: Text = Field(min_length=1, max_length=100)
+    rests_since: int | None = Field(None, ge=1, le=LOOKS)
 
 
 class Manifest(BaseModel):
     """As much of a release's campaign.json as its scores depend on."""
 
     simulated: bool = False
-    rules: ScoringRules = ScoringRules()
+    is_sequential: bool = False
+    looks_taken: int = Field(0, ge=0, le=LOOKS)
+    rules: ScoringRules = ScoringRules.model_validate({})
     bots: list[NamedBot] = Field([], max_length=10_000)

@@ -20,7 +20,7 @@ READERS = {
     ".parquet": "parquet",
     ".zip": "dataset",
 }
-# Each is the name of a module with `write(conversations, questions)`.
+# Each is the name of a module with `write(conversations, questions, has_pairs)`.
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "jsonl": "application/x-ndjson",
@@ -50,12 +50,15 @@ def parse_conversations(items: Iterable[Any], name: str) -> Iterator[Conversatio
 
 
 def write_conversations(
-    conversations: Iterable[Conversation], format: str, questions: Sequence[str] = ()
+    conversations: Iterable[Conversation], format: str, questions: Sequence[str] = (), has_pairs: bool = False
 ) -> Iterator[bytes]:
-    """Yield a file in chunks. A table has columns for `sensible`, `specific` and `questions`, and for no others."""
+    """Yield a file in chunks. A table has columns for `sensible`, `specific` and `questions`, and for no others.
+
+    It has the rows and columns of comparisons only with `has_pairs`.
+    """
     if format not in MEDIA_TYPES:
         raise InputError(f"the format must be one of {', '.join(MEDIA_TYPES)}, not {format!r}")
-    return _chunks(import_module(f"{__name__}.{format}").write(conversations, questions))
+    return _chunks(import_module(f"{__name__}.{format}").write(conversations, questions, has_pairs))
 
 
 def _parsed(items: Iterable[Any]) -> Iterator[Conversation]:

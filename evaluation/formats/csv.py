@@ -12,7 +12,7 @@ from evaluation.formats.faults import LineError
 from evaluation.formats.labels import written_rule
 from evaluation.formats.table import columns, guard
 from evaluation.formats.table.cells import SheetCells
-from evaluation.formats.table.flatten import flatten
+from evaluation.formats.table.flatten import Place, flatten
 from evaluation.formats.table.rows import read_table
 from evaluation.records import Conversation
 
@@ -35,12 +35,13 @@ def table_of(stream: BinaryIO) -> tuple[Iterator[columns.Line], SheetCells]:
     return _rows(chain(top, lines), separator, spaced), SheetCells(decimal_comma=separator == ";")
 
 
-def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:
+def write(conversations: Iterable[Conversation], questions: Sequence[str], has_pairs: bool) -> Iterator[bytes]:
     # Not csv.writer, which would scan and quote the same long context again for every label.
-    further = columns.further(questions)
-    yield (",".join(map(_quoted, columns.header(further))) + "\r\n").encode()
-    for bot, name, turn, context, reply, labels in flatten(conversations):
-        start = f"{_name(bot)},{_name(name)},{turn or ''},{_text(context)},{_text(reply or '')},".encode()
+    further = columns.further(questions, has_pairs)
+    yield (",".join(map(_quoted, columns.header(further, has_pairs))) + "\r\n").encode()
+    for place, labels, rival in flatten(conversations, has_pairs):
+        start = f"{_place(place)},".encode()
+        end = f",{_place(rival)}" if rival else "," * len(columns.RIVAL) * has_pairs
         for label in labels:
             get = label.answers.get
             others = "".join([_answer(get(question)) + "," for question in further]) if further else ""
@@ -48,8 +49,13 @@ def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> It
             yield (
                 start
                 + f"{_name(label.rater)},{_BITS[get('sensible')]},{_BITS[get('specific')]},{others}"
-                f"{label.source},{seconds},{_name(label.instructions)},{_name(written_rule(label))}\r\n".encode()
+                f"{label.source},{seconds},{_name(label.instructions)},{_name(written_rule(label))}{end}\r\n".encode()
             )
+
+
+def _place(place: Place) -> str:
+    bot, name, turn, context, reply = place
+    return f"{_name(bot)},{_name(name)},{turn or ''},{_text(context or '')},{_text(reply or '')}"
 
 
 def _short(lines: Iterator[str]) -> Iterator[str]:

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from evaluation.formats import jsonl, limits
-from evaluation.formats.faults import in_file, unpacking
+from evaluation.formats.faults import LineError, in_file, shown, unpacking
 from evaluation.records import Conversation, InputError
+from evaluation.sequential import LOOKS
 
 VERSION = 1
 MANIFEST = "campaign.json"
@@ -20,6 +21,9 @@ def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
     with _member(stream, CONVERSATIONS, limits.ZIP_BYTES) as member:
         for conversation in jsonl.read(member, needs_bot):
             conversation.extra = _given(conversation.extra)
+            conversation.stage = stage = conversation.extra.pop("stage", None)
+            if stage is not None and (type(stage) is not int or not 0 <= stage <= LOOKS):
+                raise LineError(conversation.line, f"'stage' must be from 0 to {LOOKS}, not {shown(stage)}")
             for message in conversation.messages:
                 message.extra = _given(message.extra)
             yield conversation

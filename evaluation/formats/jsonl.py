@@ -25,7 +25,7 @@ def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
             raise LineError(line, error) from None
 
 
-def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:
+def write(conversations: Iterable[Conversation], questions: Sequence[str], has_pairs: bool) -> Iterator[bytes]:
     for conversation in conversations:
         item = as_object(conversation)
         try:

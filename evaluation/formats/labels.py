@@ -1,18 +1,19 @@
 """The rules for labels and ratings, the same in every format."""
 
 import json
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from evaluation.formats import values
 from evaluation.formats.faults import shown
-from evaluation.records import Answers, InputError, Label, gated, storable
+from evaluation.records import PAIR_ANSWERS, Answers, InputError, Label, gated, storable
 
 SSA = ("sensible", "specific")
 DETAILS = ("source", "seconds", "instructions", "excluded")
 UNNAMED_RULE = "marked in the imported file"
-FURTHER_KEY, SIMULATED_KEY = "further_answers", "simulated_campaign"  # in a released dataset
+FURTHER_KEY, SIMULATED_KEY, SHARED_KEY = "further_answers", "simulated_campaign", "shared_copy"  # in a released dataset
 _KNOWN = frozenset(("rater", *SSA, *DETAILS))
 _IS_EXCLUDED = values.YES_OR_NO | dict.fromkeys(["", "-", "none", "null", "na", "n/a", "nan"], False)
 
@@ -34,6 +35,32 @@ def parse_rating(item: object) -> Label:
             raise InputError(f"'{question}' is asked about one reply, not a whole conversation; move or rename it")
         rating.answers[question] = _further(answer)
     return rating
+
+
+def parse_preference(item: object) -> Label:
+    label = _parse(item)
+    given, label.answers = label.answers, {}
+    for question, answer in given.items():
+        if question in SSA:
+            raise InputError(f"'{question}' is asked about one reply, not a pair; give it a label of its own")
+        if (name := question.lower()) not in PAIR_ANSWERS:
+            label.answers[question] = _further(answer)
+        elif name in label.answers:
+            raise InputError(f"'{name}' is given twice")
+        elif (word := str(answer).strip().lower()) in PAIR_ANSWERS[name]:
+            label.answers[name] = word
+        else:
+            raise InputError(f"'{name}' must be one of {', '.join(PAIR_ANSWERS[name])}, not {shown(answer)}")
+    if "outcome" not in label.answers:
+        raise InputError("a label on a pair needs an 'outcome': win, tie or loss")
+    return label
+
+
+def check_rival(bot: str | None, rival: str | None) -> None:
+    if rival is None:
+        raise InputError("the rival's bot has no name")
+    if bot is not None and unicodedata.normalize("NFC", bot) == unicodedata.normalize("NFC", rival):
+        raise InputError(f"{shown(rival)} is its own rival; a pair needs two different bots")
 
 
 def written_rule(label: Label) -> str | None:
@@ -86,6 +113,7 @@ def _parse(item: object) -> Label:
         label.source = source
     if SIMULATED_KEY in given and values.yes_or_no(given.pop(SIMULATED_KEY), SIMULATED_KEY) and label.source != "model":
         label.source = "simulation"
+    given.pop(SHARED_KEY, None)
     if "seconds" in given:
         label.seconds = float(values.number(given.pop("seconds"), "seconds"))
         if label.seconds < 0:

@@ -1,12 +1,23 @@
 """Conversations to and from JSON objects."""
 
+import hashlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+import orjson
 
 from evaluation.formats import limits, values
 from evaluation.formats.faults import shown
-from evaluation.formats.labels import one_per_rater, parse_label, parse_rating, written_rule
-from evaluation.records import Conversation, InputError, Label, Message, Role, storable
+from evaluation.formats.labels import (
+    check_rival,
+    one_per_rater,
+    parse_label,
+    parse_preference,
+    parse_rating,
+    written_rule,
+)
+from evaluation.records import Comparison, Conversation, InputError, Label, Message, Role, storable
 
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -15,11 +26,11 @@ _TEXT_PARTS = ("text", "input_text", "output_text")
 def parse_conversation(item: object, line: int) -> Conversation:
     if not isinstance(item, dict):
         raise InputError(f"a conversation must be an object with 'messages', not {shown(item)}")
-    fields, extra = _split(item, ("id", "bot", "messages", "ratings"))
+    fields, extra = _split(item, ("id", "bot", "messages", "ratings", "comparisons"))
     messages = fields.get("messages")
     if not isinstance(messages, list) or not messages:
         raise InputError("a conversation needs 'messages', a list of one or more objects with 'role' and 'content'")
-    return Conversation(
+    conversation = Conversation(
         messages=_each(messages, parse_message, "message"),
         id=values.name(fields.get("id"), "id"),
         bot=values.name(fields.get("bot"), "bot", limits.BOT_CHARACTERS),
@@ -27,6 +38,29 @@ def parse_conversation(item: object, line: int) -> Conversation:
         extra=extra,
         line=line,
     )
+    if not values.missing(pairs := fields.get("comparisons")):
+        if not isinstance(pairs, list):
+            raise InputError(f"'comparisons' must be a list, not {shown(pairs)}")
+        conversation.comparisons = _each(pairs, partial(_comparison, conversation.bot), "comparison")
+    return conversation
+
+
+def name_from(texts: object) -> str:
+    """For a conversation that is known only by what was said in it."""
+    return hashlib.sha256(orjson.dumps(texts)).hexdigest()[:16]
+
+
+def _comparison(bot: str | None, item: object) -> Comparison:
+    fields = _split(item, ("rival", "labels"))[0] if isinstance(item, dict) else {}
+    if not isinstance(fields.get("rival"), dict):
+        raise InputError("expected an object with 'labels', and a 'rival' that has a 'bot' and 'messages'")
+    try:
+        rival = parse_conversation(_split(fields["rival"], ("id", "bot", "messages"))[0], 0)
+    except InputError as error:
+        raise InputError(f"in 'rival': {error}") from None
+    check_rival(bot, rival.bot)
+    rival.id = rival.id or name_from(rival.chat())
+    return Comparison(rival.bare(), _labels(fields.get("labels"), parse_preference, "label"))
 
 
 def parse_message(item: object) -> Message:
@@ -52,6 +86,11 @@ def as_object(conversation: Conversation) -> dict[str, Any]:
     item["messages"] = [_message_object(message) for message in conversation.messages]
     if conversation.ratings:
         item["ratings"] = [_label_object(rating) for rating in conversation.ratings]
+    if conversation.comparisons:
+        item["comparisons"] = [
+            {"rival": as_object(pair.rival), "labels": [_label_object(label) for label in pair.labels]}
+            for pair in conversation.comparisons
+        ]
     return item | conversation.extra
 
 

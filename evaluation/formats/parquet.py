@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 
 from evaluation.formats import limits
 from evaluation.formats.faults import unpacking
-from evaluation.formats.labels import DETAILS, written_rule
+from evaluation.formats.labels import written_rule
 from evaluation.formats.table import columns
 from evaluation.formats.table.cells import TypedCells
-from evaluation.formats.table.flatten import Rows, flatten
+from evaluation.formats.table.flatten import Place, Rows, flatten
 from evaluation.formats.table.rows import read_table
 from evaluation.records import Conversation, InputError
 
@@ -33,11 +33,11 @@ def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
     return read_table(enumerate(_rows(stream), 1), TypedCells(), needs_bot)
 
 
-def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> Iterator[bytes]:
-    further = columns.further(questions)
-    groups = (_group(turns, further) for turns in _batches(flatten(conversations)))
+def write(conversations: Iterable[Conversation], questions: Sequence[str], has_pairs: bool) -> Iterator[bytes]:
+    further = columns.further(questions, has_pairs)
+    groups = (_group(turns, further, has_pairs) for turns in _batches(flatten(conversations, has_pairs)))
     if not further:
-        yield from _file(groups, {})
+        yield from _file(groups, {}, has_pairs)
         return
     # A column has one type, which only the last answer settles, so the groups wait on disk until then.
     kinds: dict[str, set[type]] = {question: set() for question in further}
@@ -49,7 +49,7 @@ def write(conversations: Iterable[Conversation], questions: Sequence[str]) -> It
             pickle.dump(group, spool)
             count += 1
         spool.seek(0)
-        yield from _file((pickle.load(spool) for _ in range(count)), kinds)
+        yield from _file((pickle.load(spool) for _ in range(count)), kinds, has_pairs)
 
 
 def _rows(stream: BinaryIO) -> Iterator[Sequence[object]]:
@@ -121,8 +121,8 @@ def _batches(turns: Iterator[Rows]) -> Iterator[list[Rows]]:
     labels = characters = 0
     for turn in turns:
         batch.append(turn)
-        labels += len(turn[5])
-        characters += len(turn[5]) * (len(turn[3]) + len(turn[4] or ""))
+        labels += len(turn.labels)
+        characters += len(turn.labels) * sum(len(text or "") for text in turn.place[3:] + (turn.rival or ())[3:])
         if labels >= _GROUP_LABELS or characters >= _GROUP_CHARACTERS:
             yield batch
             batch, labels, characters = [], 0, 0
@@ -130,11 +130,11 @@ def _batches(turns: Iterator[Rows]) -> Iterator[list[Rows]]:
         yield batch
 
 
-def _group(turns: list[Rows], further: list[str]) -> _Group:
-    labels = [label for turn in turns for label in turn[5]]
-    owners = pa.array([number for number, turn in enumerate(turns) for _ in turn[5]], pa.int32())
+def _group(turns: list[Rows], further: list[str], has_pairs: bool) -> _Group:
+    labels = [label for turn in turns for label in turn.labels]
+    owners = pa.array([number for number, turn in enumerate(turns) for _ in turn.labels], pa.int32())
     usual = [
-        *(pa.array([turn[place] for turn in turns], kind).take(owners) for place, kind in enumerate(_PLACE_TYPES)),
+        *_places([turn.place for turn in turns], owners),
         pa.array([label.rater for label in labels], pa.string()),
         pa.array([label.answers.get("sensible") for label in labels], pa.bool_()).cast(pa.int8()),
         pa.array([label.answers.get("specific") for label in labels], pa.bool_()).cast(pa.int8()),
@@ -142,17 +142,22 @@ def _group(turns: list[Rows], further: list[str]) -> _Group:
         pa.array([label.seconds for label in labels], pa.float64()),
         pa.array([label.instructions for label in labels], pa.string()),
         pa.array([written_rule(label) for label in labels], pa.string()),
+        *(_places([turn.rival for turn in turns], owners) if has_pairs else []),
     ]
     return usual, [[label.answers.get(question) for label in labels] for question in further]
 
 
-def _table(group: _Group, kinds: dict[str, set[type]]) -> Any:
+def _places(places: Sequence[Place | None], owners: Any) -> list[Any]:
+    return [pa.array([each and each[at] for each in places], kind).take(owners) for at, kind in enumerate(_PLACE_TYPES)]
+
+
+def _table(group: _Group, kinds: dict[str, set[type]], has_pairs: bool) -> Any:
     usual, answers = group
     further = [_answers(column, seen) for column, seen in zip(answers, kinds.values(), strict=True)]
-    before, after = usual[: -len(DETAILS)], usual[-len(DETAILS) :]
+    before, after = usual[: len(columns.FIRST)], usual[len(columns.FIRST) :]
     arrays = [*before, *(array for array, _ in further), *after]
     notes = [*[None] * len(before), *(note for _, note in further), *[None] * len(after)]
-    fields = zip(columns.header(list(kinds)), arrays, notes, strict=True)
+    fields = zip(columns.header(list(kinds), has_pairs), arrays, notes, strict=True)
     return pa.table(arrays, schema=pa.schema(pa.field(name, array.type, metadata=note) for name, array, note in fields))
 
 
@@ -165,11 +170,12 @@ def _answers(answers: list[Any], kinds: set[type]) -> tuple[Any, dict[bytes, byt
     return pa.array([None if answer is None else json.dumps(answer) for answer in answers], pa.string()), _MIXED
 
 
-def _file(groups: Iterator[_Group], kinds: dict[str, set[type]]) -> Iterator[bytes]:
+def _file(groups: Iterator[_Group], kinds: dict[str, set[type]], has_pairs: bool) -> Iterator[bytes]:
     sink = io.BytesIO()  # emptied after each group: the writer counts its own position
-    with pq.ParquetWriter(sink, _table(_group([], list(kinds)), kinds).schema, write_statistics=False) as writer:
+    schema = _table(_group([], list(kinds), has_pairs), kinds, has_pairs).schema
+    with pq.ParquetWriter(sink, schema, write_statistics=False) as writer:
         for group in groups:
-            writer.write_table(_table(group, kinds))
+            writer.write_table(_table(group, kinds, has_pairs))
             yield sink.getvalue()
             sink.seek(0)
             sink.truncate()

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from io import BytesIO
 from typing import IO, Any, Self
 
@@ -35,12 +35,15 @@ class Archive:
 
     def add_conversations(self, records: Iterable[Conversation], simulated: bool) -> Tally:
         tally = Tally()
-        with self._table("conversations") as conversations, self._table("labels") as labels:
+        with ExitStack() as stack:
+            tables = {
+                name: stack.enter_context(self._table(name)) for name in ("conversations", "comparisons", "labels")
+            }
             for record in records:
-                tally.add(record)
-                conversations.add(conversation_row(record, simulated))
-                for row in label_rows(record, simulated):
-                    labels.add(row)
+                shared = tally.add(record)
+                tables["conversations"].add(conversation_row(record, simulated))
+                for name, row in label_rows(record, simulated, shared):
+                    tables[name].add(row)
         return tally
 
     def add_documents(self, facts: Facts, report_page: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from evaluation.release import design
 from evaluation.release.facts import Facts, document, fenced, grid, plain
 from evaluation.release.tables import SCHEMAS, about
 from evaluation.render import latex_escaped
@@ -26,6 +27,8 @@ _FILES = {
 _PROTOCOLS = {
     "static": "Participants judged fixed replies, one at a time, without being told which bot wrote them.",
     "interactive": "Participants chatted with bots whose names they were not told, and judged each reply as it came.",
+    "pairwise": "Participants saw two replies or chats side by side, in random order and without the bots' names, and "
+    "picked the better one or a tie.",
 }
 
 
@@ -51,7 +54,8 @@ def citation(facts: Facts) -> str:
 
 def card(facts: Facts, files: list[str]) -> str:
     present = [[f"`{name}`", what] for name, what in _FILES.items() if name[-1] != "/" or name in "".join(files)]
-    scores = [table for table in report_tables(facts.report) if table.key == "scores" or table.key.startswith("rating")]
+    tables = report_tables(facts.report)
+    scores = [table for table in tables if table.key == "scores" or table.key.startswith(("rating", "pairwise"))]
     return document(
         f"---\n{yaml.safe_dump(_front_matter(facts), sort_keys=False)}---",
         f"# {plain(facts.name)}",
@@ -59,6 +63,7 @@ def card(facts: Facts, files: list[str]) -> str:
         *map(plain, re.split(r"\n\s*\n", facts.description or "")),
         f"A chatbot evaluation, exported from Turnmark on {facts.made_on}. {facts.contents}",
         _origin(facts),
+        *(note for part in (design.systems, design.amount, design.votes, design.judge) for note in part(facts)),
         fenced(_usage(facts), "python"),
         "## Results",
         summary(facts.report),
@@ -83,7 +88,9 @@ def card(facts: Facts, files: list[str]) -> str:
 
 def _filled(facts: Facts) -> list[str]:
     """`load_dataset` refuses a table with no rows, so such a one is not offered."""
-    rows = {"labels": facts.tally.sources.total(), "conversations": facts.tally.conversations, "bots": len(facts.bots)}
+    tally = facts.tally
+    rows = {"labels": tally.sources.total() - tally.comparisons, "comparisons": tally.comparisons}
+    rows |= {"conversations": tally.conversations, "bots": len(facts.bots)}
     return [name for name in SCHEMAS if rows[name]]
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evaluation.release import design
 from evaluation.release.facts import Facts, document, plain
 from evaluation.tables import fixed
 from evaluation.tables.cells import counted
@@ -20,11 +21,14 @@ _SCORES = {"sensible": "sensibleness", "specific": "specificity"}
 
 def datasheet(facts: Facts) -> str:
     declared = {question["name"]: question for question in facts.questions}
+    better = declared.pop("better") if facts.kind == "pairwise" else None
     names = dict.fromkeys([*declared, *(name for name in _SCORES if name in facts.tally.questions)])
     criteria = {
         f"4. Quality criterion: {plain(name)}": _criterion(facts, name, declared.get(name))
         for name in (*names, *sorted(facts.tally.questions.difference(names)))
     }
+    if better or facts.tally.comparisons:
+        criteria["4. Quality criterion: the better of two"] = _preference(facts, better)
     sections = {
         "1. Paper and resources": _resources(),
         "2. The systems": _systems(facts),
@@ -70,28 +74,40 @@ def _resources() -> list[Entry]:
 
 
 def _systems(facts: Facts) -> list[Entry]:
-    bots = "; ".join(plain(bot["name"] + (f" ({bot['model']})" if "model" in bot else "")) for bot in facts.bots)
+    systems = [bot for bot in facts.bots if bot["kind"] != "recheck"]
+    bots = "; ".join(plain(bot["name"] + (f" ({bot['model']})" if "model" in bot else "")) for bot in systems)
+    task = " ".join([f"Dialogue turn generation. The systems: {bots or 'none'}.", *design.systems(facts)])
     page = f"{OPEN} The participants' page was in `{facts.rules['language']}`." if "language" in facts.rules else None
     return [
         ("2.1", "What do the systems take in?", "Text: a dialogue."),
         ("2.2", "What do they put out?", "Text: one turn of a dialogue."),
-        ("2.3", "What is their task?", f"Dialogue turn generation. The systems: {bots or 'none'}."),
+        ("2.3", "What is their task?", task),
         ("2.4", "In which languages is their input?", page),
         ("2.5", "In which languages is their output?", page),
     ]
 
 
 def _outputs(facts: Facts) -> list[Entry]:
-    amounts = []
+    amounts, results = [], facts.report["pairwise"]
+    pairs = {bot["name"]: [f"in {counted(bot['pairs'], 'pair')}"] for bot in results["bots"]} if results else {}
     for bot in facts.report["bots"]:
         rated = [f"{count:,} on {plain(name)}" for name, count in bot["rated"].items() if count and ": " not in name]
-        amounts.append(f"{plain(bot['name'])}: " + ", ".join([f"{counted(bot['turns'], 'turn')} on SSA", *rated]))
+        turns = [f"{counted(bot['turns'], 'turn')} on SSA"] if bot["turns"] or not pairs else []
+        amounts.append(f"{plain(bot['name'])}: " + ", ".join([*turns, *rated, *pairs.get(bot["name"], [])]))
+    chosen = f"How those were chosen: {OPEN}"
+    if facts.is_second_opinion:
+        source, chosen = "the other campaign's chats", "All that had ended, with a label that counted, were taken."
+    else:
+        source = "the authors' contexts or chats"
+    rivals = f"Each was set beside about {facts.rules.get('opponents')} other systems', or all if there were fewer."
     selection = {
-        "static": f"Replies to the authors' contexts were dealt in a shuffled order. How those were chosen: {OPEN}",
+        "static": f"Replies from {source} were dealt in a shuffled order. {chosen}",
+        "pairwise": f"Outputs from {source} were dealt in a shuffled order. {rivals} {chosen}",
         "interactive": "Participants wrote their own messages, and were asked about each reply after the greeting.",
     }
+    judged = "; ".join(amounts or ["None"]) + "."
     return [
-        ("3.1.1", "How many outputs of each system were judged?", "; ".join(amounts or ["None"]) + "."),
+        ("3.1.1", "How many outputs of each system were judged?", " ".join([judged, *design.amount(facts)])),
         *_here(facts, [("3.1.2", "How were they chosen?", selection.get(facts.kind))]),
         ("3.1.3", "What statistical power does that give, and how was it computed?", None),
     ]
@@ -131,7 +147,10 @@ def _design(facts: Facts) -> list[Entry]:
     rules = "; ".join(sorted({plain(row["rule"]) for row in left_out}))
     amount = counted(sum(row["labels"] for row in left_out), "label")
     quality.append(f"The scores leave out {amount}, by these rules: {rules}." if left_out else "No label is excluded.")
-    view = "their own chat so far" if facts.kind == "interactive" else "a conversation up to the reply to be judged"
+    view = {
+        "interactive": "their own chat so far",
+        "pairwise": "two replies to one context, or two chats, side by side in random order",
+    }.get(facts.kind, "a conversation up to the reply to be judged")
     idle = f"The page set no time limit, but work idle for {facts.rules.get('hold_minutes', 0):g} minutes was freed."
     procedure: list[Entry] = [
         ("3.3.2", "How were answers collected?", "Online, on Turnmark's page for participants."),
@@ -155,6 +174,7 @@ def _criterion(facts: Facts, name: str, question: dict[str, Any] | None) -> list
     gate = f" It was asked only after a yes to {plain(asked['only_if'])}." if asked.get("only_if") else ""
     elicitation = {"text": "Qualitative feedback.", "choice": "Classification of the output."}
     how = f"Vote rule: {report['vote_rule']}. A bot's {_SCORES.get(name)} is the mean over its replies."
+    how = " ".join([how, *design.votes(facts), *design.judge(facts)])
     how = how if is_ssa else "A mean, or a share for each option, for each bot." if is_scored else "They were not."
     significance = f"Differences between bots, with 95% intervals and p-values corrected by {report['correction']}."
     alpha = (report["agreement"].get(name) or {}).get("alpha") if is_ssa else None
@@ -191,6 +211,17 @@ def _criterion(facts: Facts, name: str, question: dict[str, Any] | None) -> list
         ),
         ("4.3.12", "How far did each agree with themselves?", None),
     ]
+
+
+def _preference(facts: Facts, question: dict[str, Any] | None) -> list[Entry]:
+    known = {
+        "4.3.9": "A win rate for each two bots, with a tie as half and each pair weighing the same; and Bradley-Terry "
+        "scores.",
+        "4.3.10": "Win rates against 50%, with 95% intervals and p-values corrected by Holm's method.",
+    }
+    if question and not facts.simulated:
+        known |= {"4.2.2": "Relative.", "4.3.8": "Relative quality estimation."}
+    return [(number, text, known.get(number, answer)) for number, text, answer in _criterion(facts, "better", question)]
 
 
 def _values(question: dict[str, Any]) -> list[str]:

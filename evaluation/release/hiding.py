@@ -8,13 +8,14 @@ from functools import lru_cache
 from typing import Any
 
 from evaluation.formats.labels import SSA
-from evaluation.records import Conversation, Label, Message
+from evaluation.records import PAIR_ANSWERS, Comparison, Conversation, Label, Message
 from evaluation.release.masks import Masks
 from evaluation.study import Study
 
 _PSEUDONYM = re.compile(r"[pr]-[0-9a-f]{12}")
 _OWN_NAME = re.compile(r"(chat|c)-[0-9a-f]{12}|[0-9a-f]{8}-[0-9]+")
-_HASH_OF_TEXTS = re.compile(r"[0-9a-f]{16}")  # as a label table's rows are named; a guess can be tested against it
+# As a label table's rows are named, and rechecks of those. A guess can be tested against it.
+_HASH_OF_TEXTS = re.compile(r"(.*: )?[0-9a-f]{16}", re.DOTALL)
 _PLACE = re.compile(r"""(?<![^\s(,"'=])(?:[a-z][a-z0-9+]*://|[~.]{0,2}/|[A-Za-z]:[\\/]|\\\\)""")
 # Imported columns that say who answered, and are no questions.
 _ABOUT_THE_RATER = re.compile(
@@ -63,7 +64,12 @@ class Hider:
             messages.append(Message(message.role, content, self._labels(message.labels), extra))
         extra = record.extra | {"reference": each_text(record.extra.get("reference"), self.masks.masked)}
         name = self._name(str(record.id), is_touched)
-        return Conversation(messages, name, record.bot, self._labels(record.ratings), extra)
+        pairs = [
+            Comparison(self.conversation(pair.rival).bare(), self._labels(pair.labels, fixed=PAIR_ANSWERS))
+            for pair in record.comparisons
+        ]
+        ratings = self._labels(record.ratings)
+        return Conversation(messages, name, record.bot, ratings, extra, comparisons=pairs, stage=record.stage)
 
     def study(self, study: Study, questions: Collection[str]) -> Study:
         """Call it after the last conversation. An imported answer may be a target's name, or a number in a mean."""
@@ -76,7 +82,10 @@ class Hider:
                 target = f"{question}: {option}{target.removeprefix(bare)}"
             if self.keeps(question) and (bare != question or question not in self.with_masked_answers):
                 ratings[target] = given
-        metrics = {name: replace(metric, scorer=without_place(metric.scorer)) for name, metric in study.metrics.items()}
+        metrics = {
+            name: replace(metric, scorer=self._public(metric.scorer), version=self._public(metric.version))
+            for name, metric in study.metrics.items()
+        }
         if excluded := study.exclusions:
             counts: Counter[tuple[str | None, str]] = Counter()
             for (rater, rule), count in excluded.labels.items():
@@ -93,15 +102,20 @@ class Hider:
 
     def _name(self, name: str, is_touched: bool) -> str:
         if _HASH_OF_TEXTS.fullmatch(name):
-            is_safe = not is_touched
+            is_safe = not is_touched and self.masks.masked(name[:-16]) == name[:-16]
         else:
             is_safe = bool(_OWN_NAME.fullmatch(name)) or self.masks.masked(name) == name
         return name if is_safe else "c-" + self.masks.fingerprint(f"conversation:{name}")[:12]
 
-    def _labels(self, labels: list[Label]) -> list[Label]:
+    def _labels(self, labels: list[Label], fixed: Collection[str] = ()) -> list[Label]:
+        """`fixed` answers are Turnmark's own words, which no redaction may touch."""
         hidden = []
         for label in labels:
-            answers = {name: self._answer(name, given) for name, given in label.answers.items() if self.keeps(name)}
+            answers = {
+                name: given if name in fixed else self._answer(name, given)
+                for name, given in label.answers.items()
+                if self.keeps(name)
+            }
             rater = self.pseudonym(label.rater)
             if label.source == "model" and label.rater:
                 rater = self.masks.masked_apart(without_place(label.rater))
@@ -129,7 +143,7 @@ class Hider:
             generation = generation | {"candidates": None, "thinking": None, "knowledge": None}
         if generation.get("path") == "picked":  # they are other people's messages, word for word
             generation = generation | {"candidates": None}
-        revision = generation.get("revision")
-        return generation | {
-            "revision": each_text(revision, lambda text: self.masks.without_secrets(without_place(text)))
-        }
+        return generation | {"revision": each_text(generation.get("revision"), self._public)}
+
+    def _public(self, model: str) -> str:
+        return self.masks.without_secrets(without_place(model))

@@ -38,7 +38,9 @@ def literal(text: str) -> str:
 
 
 class Masks:
-    def __init__(self, salt: str, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, salt: str, secrets: Iterable[str] = (), inherited: Iterable["Masks"] = ()) -> None:
+        """`inherited` are those of the campaigns whose texts this one has copies of."""
+        self._inherited = list(inherited)
         self._key = hashlib.sha256(f"release:{salt}".encode()).digest()
         self._secrets = re.compile("|".join(map(literal, sorted(set(secrets), key=len, reverse=True))) or "(?!)")
         self._phrases: dict[int, dict[int, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
@@ -71,11 +73,16 @@ class Masks:
                 if at + length <= len(words) and (key := self.fingerprint(" ".join(words[at : at + length]))) in kinds:
                     yield key, Span(found[at].start(), found[at + length - 1].end(), kinds[key])
 
-    def spans(self, text: str) -> list[Span]:
-        """In order, with those that overlap joined."""
-        found = [*spotted(text), *(span for _, span in self.phrases_in(text))]
+    def known_spans(self, text: str) -> list[Span]:
+        """Those that can't be told by their shape."""
+        found = [span for _, span in self.phrases_in(text)]
         found += [Span(*secret.span(), "id") for secret in self._secrets.finditer(text)]
         found += self._texts.get(self.fingerprint(text), []) if self._texts else []
+        return found + [span for masks in self._inherited for span in masks.known_spans(text)]
+
+    def spans(self, text: str) -> list[Span]:
+        """In order, with those that overlap joined."""
+        found = [*spotted(text), *self.known_spans(text)]
         joined: list[Span] = []
         for span in sorted(found, key=lambda span: (span.start, -span.end, span.kind != "removed")):
             if joined and span.start < joined[-1].end:
@@ -103,4 +110,6 @@ class Masks:
 
     def without_secrets(self, text: str) -> str:
         """For what the researcher wrote, where an address is theirs to publish."""
+        for masks in self._inherited:  # a second opinion takes over its source's wording
+            text = masks.without_secrets(text)
         return self._secrets.sub("[id]", text)

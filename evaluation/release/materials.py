@@ -14,7 +14,7 @@ def materials(facts: Facts) -> Iterator[tuple[str, str | dict[str, Any]]]:
     """Each file's path, and its text or its JSON."""
     mark = {"simulated": facts.simulated}
     campaign = {"release_format": VERSION, **facts.report["campaign"], "kind": facts.kind, **mark}
-    yield MANIFEST, {**campaign, "rules": facts.rules, "bots": facts.bots}
+    yield MANIFEST, {**campaign, **facts.progress, "rules": facts.rules, "bots": facts.bots}
     for version, content in facts.wordings.items():
         about = {"version": version, **mark, "named_by_labels": version in facts.tally.versions}
         yield f"instructions/{version}.json", about | content

@@ -1,15 +1,16 @@
 """The tables of a release. Their columns and types are the same for every campaign."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import IO, Any
 
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evaluation.formats.labels import FURTHER_KEY, SIMULATED_KEY, SSA, written_rule
+from evaluation.formats.labels import FURTHER_KEY, SHARED_KEY, SIMULATED_KEY, SSA, written_rule
+from evaluation.formats.table.columns import PLACE, RIVAL
 from evaluation.formats.table.flatten import flatten
-from evaluation.records import Conversation, Label, Message
+from evaluation.records import PAIR_ANSWERS, Conversation, Label, Message
 
 Row = dict[str, Any]
 
@@ -23,6 +24,8 @@ def _field(name: str, kind: Any, about: str) -> Any:
 
 
 _BOT = _field("bot", _TEXT, "The system that is judged.")
+_CONVERSATION = _field("conversation", _TEXT, "With the bot, it identifies a row of the conversations.")
+_CONTEXT = _field("context", _TEXT, "One user message as plain text, or else a JSON list of the messages so far.")
 _SIMULATED = _field(SIMULATED_KEY, _TRUTH, "True if the campaign holds simulated labels.")
 _LABEL = [
     _field("rater", _TEXT, "A pseudonym, or null if the rater is unknown."),
@@ -35,6 +38,14 @@ _LABEL = [
     _field("excluded", _TEXT, "The rule by which the label does not count in the scores, or null if it does."),
 ]
 _LABELS = pa.list_(pa.struct(_LABEL))
+_PREFERENCE = [
+    _LABEL[0],
+    _field("outcome", _TEXT, "win, tie or loss, for the bot against its rival."),
+    _field("side", _TEXT, "left or right: where the bot's reply or chat was shown. Null if that is not known."),
+    *_LABEL[3:],
+]
+_RIVAL = pa.struct({"id": _TEXT, "bot": _TEXT, "messages": pa.list_(pa.struct({"role": _TEXT, "content": _TEXT}))})
+_COMPARISONS = pa.list_(pa.struct({"rival": _RIVAL, "labels": pa.list_(pa.struct(_PREFERENCE))}))
 _METRICS = pa.list_(pa.struct({"name": _TEXT, "value": _NUMBER}))
 _CANDIDATE = {
     "text": _TEXT,
@@ -62,11 +73,28 @@ SCHEMAS = {
     "labels": pa.schema(
         [
             _BOT,
-            _field("conversation", _TEXT, "With the bot, it identifies a row of the conversations."),
+            _CONVERSATION,
             _field("turn", _WHOLE, "The reply's place among the messages, from 1. Null in a rating of a whole chat."),
-            _field("context", _TEXT, "One user message as plain text, or else a JSON list of the messages so far."),
+            _CONTEXT,
             _field("reply", _TEXT, "The reply that is judged. Null in a rating of a whole chat."),
             *_LABEL,
+            _field(SHARED_KEY, _TRUTH, "True if it repeats a label on another bot's identical reply, given only once."),
+            _SIMULATED,
+        ]
+    ),
+    "comparisons": pa.schema(
+        [
+            _BOT,
+            _CONVERSATION,
+            _field("turn", _WHOLE, "The last reply's place among the messages, from 1. Null if a user spoke last."),
+            _CONTEXT,
+            _field("reply", _TEXT, "The last reply. Null if a user spoke last: the context is then the whole chat."),
+            _field("rival_bot", _TEXT, "The system that it was set beside."),
+            _field("rival_conversation", _TEXT, "As conversation, for the rival."),
+            _field("rival_turn", _WHOLE, "As turn, for the rival."),
+            _field("rival_context", _TEXT, "A JSON list of the rival's messages so far, or null if they are the same."),
+            _field("rival_reply", _TEXT, "As reply, for the rival."),
+            *_PREFERENCE,
             _SIMULATED,
         ]
     ),
@@ -76,6 +104,8 @@ SCHEMAS = {
             _BOT,
             _field("messages", pa.list_(pa.struct(_MESSAGE)), "The messages in order, each with its labels."),
             _field("ratings", _LABELS, "Labels of the whole conversation."),
+            _field("comparisons", _COMPARISONS, "Rivals that it was set beside, with labels. Each pair is given once."),
+            _field("stage", _WHOLE, "Which fifth of the work it was in. 0 if outside the sample; 1 if unknown."),
             _field("ending", _TEXT, "How a live chat ended: finished, abandoned, failed or closed."),
             _field("reference", _TEXT, "A person's reply in place of the last one."),
             _field("automatic_metrics", _METRICS, "The conversation's automatic scores."),
@@ -98,6 +128,14 @@ def conversation_row(record: Conversation, simulated: bool) -> Row:
         "bot": record.bot,
         "messages": [_message(message) for message in record.messages],
         "ratings": [_label(rating) for rating in record.ratings],
+        "comparisons": [
+            {
+                "rival": {"id": pair.rival.id, "bot": pair.rival.bot, "messages": pair.rival.chat()},
+                "labels": [_label(label, PAIR_ANSWERS) for label in pair.labels],
+            }
+            for pair in record.comparisons
+        ],
+        "stage": record.stage,
         "ending": ending if (ending := record.extra.get("ending")) in _ENDINGS else None,
         "reference": _fitted(record.extra.get("reference"), _TEXT),
         "automatic_metrics": _metrics(record.extra),
@@ -105,10 +143,15 @@ def conversation_row(record: Conversation, simulated: bool) -> Row:
     }
 
 
-def label_rows(record: Conversation, simulated: bool) -> Iterator[Row]:
-    for bot, name, turn, context, reply, labels in flatten([record]):
-        place = {"bot": bot, "conversation": name, "turn": turn, "context": context, "reply": reply}
-        yield from ({**place, **_label(label), SIMULATED_KEY: simulated} for label in labels)
+def label_rows(record: Conversation, simulated: bool, shared: Collection[int | None]) -> Iterator[tuple[str, Row]]:
+    """Each after its table's name. `shared` are the turns whose labels are repeats."""
+    for place, labels, rival in flatten([record], has_pairs=True):
+        start: Row = dict(zip(PLACE, place, strict=True))
+        if rival:
+            start |= zip(RIVAL, rival, strict=True)
+        table, asked = ("comparisons", tuple(PAIR_ANSWERS)) if rival else ("labels", SSA)
+        end = {SIMULATED_KEY: simulated} if rival else {SHARED_KEY: place[2] in shared, SIMULATED_KEY: simulated}
+        yield from ((table, {**start, **_label(label, asked), **end}) for label in labels)
 
 
 def bot_row(settings: dict[str, Any], simulated: bool) -> Row:
@@ -126,12 +169,11 @@ def _message(message: Message) -> Row:
     }
 
 
-def _label(label: Label) -> Row:
-    further = {question: answer for question, answer in label.answers.items() if question not in SSA}
+def _label(label: Label, asked: Collection[str] = SSA) -> Row:
+    further = {question: answer for question, answer in label.answers.items() if question not in asked}
     return {
         "rater": label.rater,
-        "sensible": label.answers.get("sensible"),
-        "specific": label.answers.get("specific"),
+        **{question: label.answers.get(question) for question in asked},
         FURTHER_KEY: orjson.dumps(further, option=orjson.OPT_SORT_KEYS).decode() if further else None,
         "source": label.source,
         "seconds": label.seconds,

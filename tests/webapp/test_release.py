@@ -200,7 +200,8 @@ def test_the_card_shows_the_researchers_words_as_text_and_invents_nothing(releas
 
 def test_imported_labels_are_not_described_as_collected_here(releases):
     card, sheet = (releases["imported"][path].decode() for path in ("README.md", "datasheet.md"))
-    assert "48 collected elsewhere and imported" in card and "Participants judged" not in card
+    assert "45 collected elsewhere and imported" in card and "Participants judged" not in card
+    assert "3 of the labels table's rows are repeats" in card and "40 labels, from 3 raters. Left out: 5" in card
     assert "How were answers collected?**\\\n**For the authors to fill in.**" in sheet
     assert "How were answers collected?**\\\nOnline" in releases["static"]["datasheet.md"].decode()
 
@@ -209,6 +210,8 @@ def test_a_simulated_campaign_is_marked_in_every_part_and_after_an_import(site):
     chats = recorded(2)
     for chat in chats:
         chat["messages"][1]["labels"] = [{"rater": "r", "sensible": True, "source": "simulation"}]
+    rival = {"bot": "other", "messages": [{"role": "assistant", "content": "Hello."}]}
+    chats[0]["comparisons"] = [{"rival": rival, "labels": [{"outcome": "win", "source": "simulation"}]}]
     files = released(imported(site, "chats.json", json.dumps(chats)))
     marks = (b"Simulated data", b'"simulated": true', b'"simulated_campaign":true')
     for path in files.keys() - {"zip"}:

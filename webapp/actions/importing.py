@@ -1,6 +1,8 @@
 """Loading labelled conversations: all of them, or none."""
 
 import hashlib
+import re
+import tempfile
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,24 +19,25 @@ from evaluation.formats.labels import SIMULATED_KEY
 from evaluation.merging import merged
 from evaluation.records import InputError
 from webapp.actions.hidden import building, hidden_slug, reveal
+from webapp.actions.imported_pairs import EARLIER, Key, Pair, Waiting, add_pairs
 from webapp.actions.storing import bots_named, store
-from webapp.actions.writing import ConflictError, writing
+from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import UNNAMED_BOT
 from webapp.models import Campaign, Conversation, ImportedFile, Item, Score
 from webapp.queries.campaigns import visible_to
-from webapp.queries.records import records_of
+from webapp.queries.records import as_records, has_pairs, records_of
 from webapp.release_spec import Manifest
 from webapp.spec import CampaignName, validated
 
 LABELS_IN_A_BATCH = 4000
-
-Key = tuple[str | None, str | None]  # a conversation's bot and id
+# A table has no other way to say that a bot only holds copies of an earlier campaign's replies.
+_RECHECK = re.compile(r"relabelled from [A-Za-z0-9_-]+")
 
 
 @dataclass
 class Imported:
     conversations: int = 0
-    labels: int = 0  # ratings too
+    labels: int = 0  # of pairs and whole chats too
     skipped_files: list[str] = field(default_factory=list)  # imported before
 
 
@@ -46,7 +49,10 @@ def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) 
         raise ConflictError(f"The campaign {slug} belongs to another researcher.")
     known = _digests(target)
     result = Imported()
-    with building(owner, name=slug, kind=Campaign.Kind.STATIC) as staging:
+    with building(owner, name=slug, kind=Campaign.Kind.STATIC) as staging, tempfile.TemporaryFile() as spool:
+        pairs = Waiting(spool)
+        if target and has_pairs(target):
+            _wait_again(target, pairs)
         for stream, name in files:
             digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
             stream.seek(0)
@@ -54,11 +60,15 @@ def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) 
                 result.skipped_files.append(name)
                 continue
             if name.lower().endswith(".zip"):
-                _take_manifest(staging, stream, name)
+                _take_manifest(staging, stream, name, is_first=target is None and not _digests(staging))
             for batch in _in_batches(_consistently_rated(read_conversations(stream, name), name), digest, result):
+                pairs.add(batch.values(), name)
                 _stage(staging, target, batch, name)
             with writing():
                 staging.imported_files.create(digest=digest)
+        for waiting in pairs.batches() if result.conversations else ():
+            add_pairs(staging, waiting, _sides_of(staging, target, waiting))
+        _mark_rechecks(staging)
         if target is None:
             reveal(staging, slug, Campaign.Status.CLOSED)
         else:
@@ -66,24 +76,76 @@ def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) 
     return result
 
 
-def _take_manifest(staging: Campaign, stream: BinaryIO, name: str) -> None:
+def _take_manifest(staging: Campaign, stream: BinaryIO, name: str, is_first: bool) -> None:
     """A new campaign is scored as the first dataset was. One that exists keeps its own rules."""
     with in_file(name):
         content = dataset.manifest(stream)
         with in_file(dataset.MANIFEST):
             manifest = validated(Manifest, content)
+        if manifest.is_sequential and not is_first:
+            raise InputError(
+                "its campaign could stop early, and the intervals must allow for that; "
+                "import it into a new campaign, before any other file"
+            )
     staging.simulated |= manifest.simulated
     staging.stored_rules = staging.stored_rules or manifest.rules.model_dump()
     with writing(staging.pk):
-        bots_named(staging, (unicodedata.normalize("NFC", bot.name) for bot in manifest.bots))
+        rests = {_bot_name(bot.name): bot.rests_since for bot in manifest.bots}
+        bots_named(staging, rests)
+        if is_first:
+            staging.is_sequential, staging.looks_taken = manifest.is_sequential, manifest.looks_taken
+            for bot, look in rests.items():
+                staging.bots.filter(name=bot).update(rests_since=look)
+
+
+def _bot_name(name: str | None) -> str:
+    return unicodedata.normalize("NFC", name or UNNAMED_BOT)  # look-alikes would split a score
+
+
+def _mark_rechecks(staging: Campaign) -> None:
+    if ids := [bot.pk for bot in staging.bots.all() if _RECHECK.fullmatch(bot.name)]:
+        with writing(staging.pk):
+            staging.bots.filter(pk__in=ids).update(is_recheck=True)
+
+
+def _wait_again(target: Campaign, pairs: Waiting) -> None:
+    """Its imported pairs are all stored anew, so none is left pointing at a conversation that gets replaced."""
+    compared = Item.objects.filter(rival__bot__campaign=target, rival__imported=True)
+    for ids in batches(sorted(set(compared.values_list("conversation", flat=True)))):
+        pairs.add(as_records(Conversation.objects.filter(pk__in=ids), with_extra=False).values(), EARLIER)
+
+
+def _sides_of(staging: Campaign, target: Campaign | None, pairs: list[Pair]) -> dict[Key, Conversation]:
+    """Stores those that are known only as rivals."""
+    sides: dict[Key, records.Conversation] = {}
+    files: dict[str, dict[Key, records.Conversation]] = defaultdict(dict)
+    for pair in pairs:
+        for side in pair.sides:
+            side.line = pair.line
+            if sides.setdefault((side.bot, side.id), side) is side:
+                files[pair.file][side.bot, side.id] = side
+    staged = _stored(staging, sides)
+    for name, batch in files.items():
+        if missing := {key: side for key, side in batch.items() if key not in staged}:
+            _stage(staging, target, missing, name)
+    rows = _stored(staging, sides)
+    said = dict(zip(rows, map(_said, records_of(rows.values())), strict=True))
+    for pair in pairs:
+        for side in pair.sides:
+            if _said(side) != said[side.bot, side.id]:
+                raise InputError(
+                    f"{pair.where}: {side.bot}'s conversation {side.id!r} has other messages elsewhere than in its "
+                    "pair; give different chats different ids"
+                )
+    return rows
+
+
+def _said(record: records.Conversation) -> list[tuple[str, str]]:
+    return [(message.role, message.content.strip()) for message in record.messages]
 
 
 def _digests(campaign: Campaign | None) -> set[str]:
     return set(campaign.imported_files.values_list("digest", flat=True)) if campaign else set()
-
-
-def _labels(record: records.Conversation) -> list[records.Label]:
-    return [*record.ratings, *(label for message in record.messages for label in message.labels)]
 
 
 def _consistently_rated(conversations: Iterable[records.Conversation], name: str) -> Iterator[records.Conversation]:
@@ -104,13 +166,17 @@ def _in_batches(
     batch: dict[Key, records.Conversation] = {}
     rows = 0
     for record in conversations:
-        record.bot = unicodedata.normalize("NFC", record.bot or UNNAMED_BOT)  # look-alikes would split a score
+        record.bot = _bot_name(record.bot)
+        for pair in record.comparisons:
+            pair.rival.bot = _bot_name(pair.rival.bot)
+            if pair.rival.bot == record.bot:
+                raise InputError(f"{record.bot} is its own rival; a pair needs two different bots")
         record.id = record.id or f"{digest[:8]}-{record.line}"
         if (record.bot, record.id) in batch or rows > LABELS_IN_A_BATCH:
             yield batch
             batch, rows = {}, 0
         batch[record.bot, record.id] = record
-        labels = len(_labels(record))
+        labels = len(record.all_labels())
         rows += labels + len(record.messages) + 1
         result.conversations += 1
         result.labels += labels
@@ -137,8 +203,8 @@ def _stage(staging: Campaign, target: Campaign | None, batch: dict[Key, records.
         except InputError as error:
             where = f"{name}: line {new.line}"
             raise InputError(f"{where}: {old.bot} already has a conversation {old.id!r}, and {error}") from None
-    labels = [label for record in batch.values() for label in _labels(record)]
-    questions = {question for label in labels for question in label.answers} - {"sensible", "specific"}
+    labels = [label for record in batch.values() for label in record.all_labels()]
+    questions = {question for record in batch.values() for question in record.questions()} - {"sensible", "specific"}
     staging.further_questions = sorted({*staging.further_questions, *questions})
     staging.simulated |= any(label.source == "simulation" for label in labels)
     staging.simulated |= True in [record.extra.pop(SIMULATED_KEY, None) for record in batch.values()]

@@ -13,7 +13,7 @@ from webapp.actions.writing import ConflictError, batches, writing
 from webapp.models import Campaign
 from webapp.models.releases import Redaction, Release
 from webapp.queries.campaigns import listed
-from webapp.queries.masks import bare_masks, typed_ids
+from webapp.queries.masks import bare_masks, masked_in_copies, typed_ids
 from webapp.queries.releases import details_of, write_release
 from webapp.queries.texts import texts_of
 from webapp.release_spec import MOST_REDACTIONS, Details
@@ -87,7 +87,17 @@ def undo(redaction: Redaction) -> None:
 
 def remember_typed_ids(campaign: Campaign) -> None:
     """Note where ids were typed, so that they stay masked once the ids are dropped. It reads every chat."""
-    for batch in batches(typed_ids(campaign).items()):
+    _note(campaign, typed_ids(campaign))
+
+
+def hand_down_masks(campaign: Campaign) -> None:
+    """Before it is deleted: copies of its texts outlive it, and what it hid in them must stay hidden."""
+    for later, places in masked_in_copies(campaign):
+        _note(later, places)
+
+
+def _note(campaign: Campaign, found: dict[str, set[tuple[int, int]]]) -> None:
+    for batch in batches(found.items()):
         rows = [
             Redaction(campaign=campaign, kind=Redaction.Kind.TYPED_ID, fingerprint=fingerprint, shape=sorted(places))
             for fingerprint, places in batch

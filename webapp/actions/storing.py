@@ -30,7 +30,7 @@ def bots_named(campaign: Campaign, names: Iterable[str]) -> dict[str, Bot]:
 
 
 def store(campaign: Campaign, conversations: list[records.Conversation], imported: bool = False) -> list[Conversation]:
-    """Add new conversations, each with an id and a bot, and their labels."""
+    """Add new conversations, each with an id and a bot, and their labels. Their pairs are for `store_pairs`."""
     bots = bots_named(campaign, (str(record.bot) for record in conversations))
     rows = Conversation.objects.bulk_create(_row(record, bots[str(record.bot)], imported) for record in conversations)
     labelled: dict[tuple[int, int | None], tuple[Item, list[records.Label]]] = {}
@@ -64,6 +64,15 @@ def store(campaign: Campaign, conversations: list[records.Conversation], importe
     return rows
 
 
+def store_pairs(pairs: dict[tuple[Conversation, Conversation], list[records.Label]]) -> None:
+    items = Item.objects.bulk_create(
+        Item(task=Item.Task.COMPARE, conversation=own, rival=rival, bot_id=own.bot_id) for own, rival in pairs
+    )
+    Label.objects.bulk_create(
+        _label(label, item) for item, labels in zip(items, pairs.values(), strict=True) for label in labels
+    )
+
+
 def _kept(extra: dict[str, Any]) -> dict[str, Any]:
     """An export's scores are not read back, or they would pass for this campaign's own."""
     return {key: value for key, value in extra.items() if key not in (SCORES_KEY, VERSIONS_KEY)}
@@ -72,7 +81,10 @@ def _kept(extra: dict[str, Any]) -> dict[str, Any]:
 def _row(record: records.Conversation, bot: Bot, imported: bool) -> Conversation:
     extra = _kept(record.extra)
     ending = extra.pop("ending") if extra.get("ending") in Conversation.Ending.values else Conversation.Ending.NONE
-    return Conversation(bot_id=bot.pk, name=str(record.id), ending=ending, imported=imported, extra=extra or None)
+    row = Conversation(bot_id=bot.pk, name=str(record.id), ending=ending, imported=imported, extra=extra or None)
+    if imported and record.stage is not None:
+        row.stage = record.stage
+    return row
 
 
 def _label(label: records.Label, item: Item) -> Label:

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.fields.json import KT
 from django.db.models.lookups import GreaterThan
 from pydantic import Field
 
 from bots.specs import Settings, Text
-from webapp.models import Campaign, Conversation, Label, Turn
+from webapp.models import Campaign, Conversation, Item, Label, Turn
 from webapp.queries.chats import was_written_in
 from webapp.queries.pieces import pieces
 
@@ -26,7 +27,7 @@ class Filters(Paging):
     answer: Literal["sensible", "not_sensible", "specific", "not_specific"] | None = Field(
         None, description="It has a reply on which the majority answered so."
     )
-    disagreement: bool = Field(False, description="It has a reply on which the raters disagreed.")
+    disagreement: bool = Field(False, description="It has a reply or a pair on which the raters disagreed.")
     named_itself: bool = Field(False, description="It has a reply in which the bot gave its name away.")
     text: Text | None = Field(None, max_length=500, description="One of its messages holds this, in any letter case.")
 
@@ -53,8 +54,22 @@ def _matching(conversations: QuerySet[Conversation], filters: Filters) -> QueryS
         found = found.filter(Exists(turns.filter(names_itself=True)))
     if filters.answer or filters.disagreement:
         items = _items(Turn.objects.filter(conversation__in=conversations).values("item"), filters)
-        found = found.filter(pk__in=Turn.objects.filter(item__in=items).values("conversation"))
+        matches = Q(pk__in=Turn.objects.filter(item__in=items).values("conversation"))
+        if not filters.answer:
+            matches |= Q(pk__in=_disputed(conversations, "conversation")) | Q(pk__in=_disputed(conversations, "rival"))
+        found = found.filter(matches)
     return found.values_list("pk", flat=True)
+
+
+def _disputed(among: QuerySet[Conversation], side: str) -> QuerySet[Any]:
+    """Those that are on this side of a pair whose outcome the raters disagree on."""
+    pairs = Item.objects.filter(rival__isnull=False, **{f"{side}__in": among})
+    labels = _counted(pairs).values("item").alias(outcomes=Count(KT("answers__outcome"), distinct=True))
+    return Item.objects.filter(pk__in=labels.filter(outcomes__gt=1).annotate(n=Count("pk")).values("item")).values(side)
+
+
+def _counted(items: QuerySet[Any]) -> QuerySet[Label]:
+    return Label.objects.filter(item__in=items, excluded=None).exclude(source=Label.Source.MODEL)
 
 
 def _literal(text: str) -> str:
@@ -63,14 +78,15 @@ def _literal(text: str) -> str:
 
 
 def _items(among: QuerySet[Any], filters: Filters) -> QuerySet[Any]:
-    labels = Label.objects.filter(item__in=among, excluded=None).exclude(source=Label.Source.MODEL)
     answers = {
         "sensible": Q(answers__sensible=True),
         "not_sensible": Q(answers__sensible=False),
         "specific": Q(answers__specific=True),
         "not_specific": Q(answers__specific=False) | Q(answers__sensible=False),
     }
-    tallies = labels.values("item").alias(**{name: Count("pk", filter=given) for name, given in answers.items()})
+    tallies = (
+        _counted(among).values("item").alias(**{name: Count("pk", filter=given) for name, given in answers.items()})
+    )
     if filters.answer:
         tallies = tallies.filter(GreaterThan(2 * F(filters.answer), F("sensible") + F("not_sensible")))
     if filters.disagreement:

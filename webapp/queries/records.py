@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import orjson
 from django.db.models import F, Q, QuerySet, TextField, Value
@@ -30,9 +31,10 @@ parse_answers = lru_cache(maxsize=1024)(orjson.loads)
 def as_records(rows: QuerySet[Conversation], with_extra: bool = True) -> dict[int, records.Conversation]:
     """By row id. Replies that never came are left out."""
     extra = F("extra") if with_extra else Value(None, TextField())
+    listing = rows.order_by("pk").values_list("pk", "name", "bot__name", "ending", "stage", extra)
     found = {
-        pk: records.Conversation([], name, bot, [], (more or {}) | ({"ending": ending} if ending else {}))
-        for pk, name, bot, ending, more in rows.order_by("pk").values_list("pk", "name", "bot__name", "ending", extra)
+        pk: records.Conversation([], name, bot, [], (more or {}) | ({"ending": ending} if ending else {}), stage=stage)
+        for pk, name, bot, ending, stage, more in listing
     }
     turns = Turn.objects.filter(conversation__in=rows, status__in=SPOKEN)
     wholes = Item.objects.filter(position=None, rival=None)
@@ -46,12 +48,55 @@ def as_records(rows: QuerySet[Conversation], with_extra: bool = True) -> dict[in
         if pk in found:
             message = records.Message(role, text, labels[turn_item] if turn_item else [], more or {})
             found[pk].messages.append(message)
-    items = turns.values("item").union(own.values("pk"), shared.values("pk"), all=True)
+    for item, given in labels_by_item(
+        turns.values("item").union(own.values("pk"), shared.values("pk"), all=True)
+    ).items():
+        labels[item] += given
+    for pk, _, pair in comparisons(Item.objects.filter(conversation__in=rows), "conversation", "rival"):
+        if pk in found:
+            found[pk].comparisons.append(pair)
+    return found
+
+
+def labels_by_item(items: QuerySet[Any] | list[int]) -> dict[int, list[records.Label]]:
+    labels = defaultdict(list)
     stored = Label.objects.filter(item__in=items).order_by("pk")
     fields = ("item", "rater", ANSWERS_AS_TEXT, "source", "seconds", "instructions", "excluded")
     for item, rater, answers, source, seconds, instructions, excluded in stored.values_list(*fields):
         labels[item].append(records.Label(rater, parse_answers(answers), source, seconds, instructions, excluded))
+    return labels
+
+
+def comparisons(items: QuerySet[Item], own: str, other: str) -> list[tuple[int, int, records.Comparison]]:
+    """The labelled pairs among the items, each after the row ids of its two sides. `other` is given as the rival."""
+    items = items.filter(rival__isnull=False)
+    pairs = list(items.order_by("pk").values_list("pk", own, other, f"{other}__name", f"{other}__bot__name"))
+    if not pairs:
+        return []
+    labels, messages = labels_by_item(items), defaultdict(list)
+    turns = Turn.objects.filter(conversation__in=items.values(other), status__in=SPOKEN)
+    for pk, role, text in turns.order_by("conversation", "position").values_list("conversation", "role", "text"):
+        messages[pk].append(records.Message(role, text))  # type: ignore[arg-type]
+    return [
+        (pk, rival, records.Comparison(records.Conversation(messages[rival], name, bot), labels[item]))
+        for item, pk, rival, name, bot in pairs
+        if labels[item] and messages[rival]
+    ]
+
+
+def comparisons_with(rows: Collection[Conversation]) -> dict[int, list[tuple[int, records.Comparison]]]:
+    """By row id: every pair that it is in, from its own side, after its rival's row id."""
+    found = defaultdict(list)
+    for pk, rival, pair in comparisons(Item.objects.filter(conversation__in=rows), "conversation", "rival"):
+        found[pk].append((rival, pair))
+    for pk, rival, pair in comparisons(Item.objects.filter(rival__in=rows), "rival", "conversation"):
+        found[pk].append((rival, records.Comparison(pair.rival, list(map(records.for_the_rival, pair.labels)))))
     return found
+
+
+def has_pairs(campaign: Campaign) -> bool:
+    imported = Item.objects.filter(rival__bot__campaign=campaign)
+    return campaign.is_pairwise or (campaign.imported_files.exists() and imported.exists())
 
 
 def add_scores(found: dict[int, records.Conversation], metrics: Collection[Metric]) -> None:
@@ -101,4 +146,5 @@ def all_records(campaign: Campaign, with_extra: bool = True) -> Iterator[records
 
 
 def export(campaign: Campaign, format: str) -> Iterator[bytes]:
-    return write_conversations(all_records(campaign, with_extra=format == "jsonl"), format, campaign.further_questions)
+    conversations = all_records(campaign, with_extra=format == "jsonl")
+    return write_conversations(conversations, format, campaign.further_questions, has_pairs(campaign))

@@ -15,9 +15,7 @@ from webapp.models import Campaign
 from webapp.models.releases import Redaction
 from webapp.queries.browsing import PAGE_SIZE, Paging, page_of
 from webapp.queries.masks import add_redactions, bare_masks, masks_of
-from webapp.queries.texts import EVERY, Text, texts_of
-
-BY_PEOPLE = Q(role="user") & (Q(conversation__participant__isnull=False) | Q(conversation__imported=True))
+from webapp.queries.texts import EVERY, RESPONSES, Text, texts_of
 
 
 class Review(Paging):
@@ -31,7 +29,7 @@ def texts_to_review(campaign: Campaign, review: Review) -> Page[Any]:
     masks, wanted = masks_of(campaign), (review.text or "").casefold()
     shown: list[Text] = []
     count = 0
-    for text in texts_of(campaign, BY_PEOPLE if review.show == "typed" else EVERY):
+    for text in texts_of(campaign, _by_people(campaign) if review.show == "typed" else EVERY):
         if wanted in text.text.casefold() and (review.show != "masked" or masks.masked(text.text) != text.text):
             if count < review.page * PAGE_SIZE:  # past the end, the last page is left
                 shown = [*shown, text] if count % PAGE_SIZE else [text]
@@ -40,6 +38,17 @@ def texts_to_review(campaign: Campaign, review: Review) -> Page[Any]:
     page = page_of(range(count), review)  # type: ignore[arg-type]
     page.object_list = [_row(text, masks, wholes) for text in shown]
     return page
+
+
+def _by_people(campaign: Campaign) -> Q:
+    """In a copy from another campaign, a reply counts as a person's unless it is known to be a model's."""
+    copied = Q(conversation__bot__spec__isnull=True, conversation__imported=False)
+    if campaign.data_files.filter(purpose="conversations").exists():
+        copied &= Q(conversation__bot__is_recheck=True)
+    source = "conversation__origin__bot__spec"
+    maybe_human = Q(**{f"{source}__isnull": True}) | Q(**{f"{source}__kind": "human"})
+    chats = Q(conversation__participant__isnull=False) | Q(conversation__imported=True) | copied
+    return Q(role="user") & chats | RESPONSES | Q(role="assistant") & copied & maybe_human
 
 
 def _row(text: Text, masks: Masks, wholes: dict[str, int]) -> dict[str, Any]:

@@ -10,7 +10,9 @@ from webapp.models.conversations import SPOKEN
 from webapp.queries.records import ANSWERS_AS_TEXT, parse_answers
 
 CONVERSATIONS_AT_ONCE = 200
+_PEOPLE = ("participant__pseudonym", "responder__pseudonym")
 EVERY = Q()
+RESPONSES = Q(conversation__bot__spec__kind="human", status=Turn.Status.GENERATED)  # which participants wrote
 
 
 class Text(NamedTuple):
@@ -22,6 +24,7 @@ class Text(NamedTuple):
     question: str | None
     text: str
     person: str | None  # the pseudonym of whoever had the chat, or the rater who gave the answer
+    responder: str | None = None  # the pseudonym of whoever wrote a human bot's side of it
 
 
 def options_of(campaign: Campaign) -> set[tuple[str, str]]:
@@ -36,11 +39,11 @@ def texts_of(campaign: Campaign, messages: Q = EVERY, conversations: Q = EVERY) 
         questions -= {question.name for question in campaign.rules.questions if question.type != "text"}
     for bot in campaign.bots.all():
         remaining = own = bot.conversations.filter(conversations).order_by("pk")
-        while rows := list(remaining.values_list("pk", "name", "participant__pseudonym")[:CONVERSATIONS_AT_ONCE]):
-            names, people = {row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows}
+        while rows := list(remaining.values_list("pk", "name", *_PEOPLE)[:CONVERSATIONS_AT_ONCE]):
+            names, people = {row[0]: row[1] for row in rows}, {row[0]: row[2:] for row in rows}
             turns = Turn.objects.filter(messages, conversation__in=list(names), status__in=SPOKEN)
             found = [
-                Text(pk, names[pk], bot.name, position + 1, role, None, text, people[pk])
+                Text(pk, names[pk], bot.name, position + 1, role, None, text, *people[pk])
                 for pk, position, role, text in turns.values_list("conversation", "position", "role", "text")
                 if text
             ]

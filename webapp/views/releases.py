@@ -4,6 +4,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path
 
 from webapp.models import Campaign
+from webapp.queries.earlier import earlier_campaigns
 from webapp.queries.releases import details_of
 from webapp.queries.review import Review, redactions_of, texts_to_review
 from webapp.views.pages import Context, campaign_page, query_of
@@ -14,6 +15,7 @@ def release(request: HttpRequest, campaign: Campaign) -> Context:
     review = query_of(request, Review)
     return {
         "details": details_of(campaign),
+        "has_earlier": bool(earlier_campaigns(campaign)),
         "review": review,
         "page": texts_to_review(campaign, review),
         "redactions": redactions_of(campaign),

@@ -9,7 +9,7 @@ from webapp import reporting
 from webapp.models import Campaign, Conversation, Job
 from webapp.queries.browsing import Filters, conversations_matching
 from webapp.queries.progress import job_counts
-from webapp.queries.records import SCORES_KEY, records_of
+from webapp.queries.records import SCORES_KEY, comparisons_with, records_of
 from webapp.queries.scores import current_metrics
 from webapp.queries.study import study_of
 from webapp.views.flow_plot import flow_plot
@@ -48,6 +48,21 @@ def _turns(record: records.Conversation) -> list[dict[str, Any]]:
     ]
 
 
+def _pair(record: records.Conversation, rival: int, pair: records.Comparison) -> dict[str, Any]:
+    """A rival with the same context is shown by its reply alone."""
+    outcomes = [label.answers["outcome"] for label in pair.labels if label.source != "model" and not label.excluded]
+    wins, ties, losses = map(outcomes.count, records.OUTCOMES)
+    is_reply = record.chat()[:-1] == pair.rival.chat()[:-1]
+    return {
+        "id": rival,
+        "rival": pair.rival,
+        "turns": _turns(pair.rival)[-1 if is_reply else 0 :],
+        "labels": pair.labels,
+        "tally": f"{wins} won, {ties} tied, {losses} lost",
+        "majority": "yes" if wins > losses else "no" if wins < losses else "tie",
+    }
+
+
 def _excerpt(turns: list[dict[str, Any]], text: str | None) -> list[dict[str, Any]]:
     """The start of a conversation or, in a search, the part around the first match."""
     matches = (at for at, turn in enumerate(turns) if text and text.lower() in turn["message"].content.lower())
@@ -60,8 +75,14 @@ def conversations(request: HttpRequest, campaign: Campaign) -> Context:
     filters = query_of(request, Filters)
     page = conversations_matching(campaign, filters)
     rows = list(page)
+    pairs = comparisons_with(rows)
     cards = [
-        {"row": row, "turns": _excerpt(_turns(record), filters.text), "length": len(record.messages)}
+        {
+            "row": row,
+            "turns": _excerpt(_turns(record), filters.text),
+            "length": len(record.messages),
+            "pairs": [_pair(record, *each) for each in pairs[row.pk]],
+        }
         for row, record in zip(rows, records_of(rows), strict=True)
     ]
     return {"filters": filters, "page": page, "cards": cards}
@@ -78,6 +99,7 @@ def conversation(request: HttpRequest, campaign: Campaign, conversation: int) ->
         "row": row,
         "turns": _turns(record),
         "ratings": record.ratings,
+        "pairs": [_pair(record, *each) for each in comparisons_with([row])[row.pk]],
         "metrics": record.extra.get(SCORES_KEY),
         "flow": flow and flow_plot(flow.detail or {}, roles),
     }

@@ -1,11 +1,11 @@
 """Putting a conversation together from its rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evaluation.formats.faults import LineError
 from evaluation.formats.labels import one_per_rater
-from evaluation.records import Conversation, Label, Message, Role
+from evaluation.records import Comparison, Conversation, Label, Message, Role
 
 
 class Place(NamedTuple):
@@ -28,6 +28,7 @@ class Entry:
     plain: bool  # the context was not a list, so it may be just the last user message
     reply: str | None
     labels: list[tuple[int, Label]]  # each with its line
+    rival: Conversation | None = None  # the labels are then on the pair
 
     def texts(self) -> tuple[tuple[tuple[str, str], ...], str | None]:
         """What tells replies apart. A stray space must not split one reply's votes in two."""
@@ -35,6 +36,8 @@ class Entry:
 
 
 def assemble(bot: str | None, name: str, entries: list[Entry]) -> Conversation:
+    pairs = [entry for entry in entries if entry.rival]
+    entries = [replace(entry, labels=[]) if entry.rival else entry for entry in entries]
     messages: list[Message] = []
     lines: list[int] = []  # where each message came from
     for entry in _replies([entry for entry in entries if entry.reply is not None]):
@@ -47,7 +50,24 @@ def assemble(bot: str | None, name: str, entries: list[Entry]) -> Conversation:
     if not messages:
         raise LineError(entries[0].line, "this rates a conversation that has no messages; give them in 'context'")
     rated = one_per_rater((label for entry in ratings for label in entry.labels), "lines")
-    return Conversation(messages, name, bot, rated, line=entries[0].line)
+    return Conversation(
+        messages, name, bot, rated, line=entries[0].line, comparisons=_comparisons(pairs, len(messages))
+    )
+
+
+def _comparisons(entries: list[Entry], messages: int) -> list[Comparison]:
+    found: dict[object, tuple[Conversation, list[tuple[int, Label]]]] = {}
+    for entry in entries:
+        assert entry.rival is not None
+        if len(entry.context) + (entry.reply is not None) != messages:
+            raise LineError(
+                entry.line,
+                "another row has this 'conversation' with other texts, and each row of a pair must hold its whole "
+                "chat; make the texts equal, or give each compared reply its own value in 'conversation'",
+            )
+        key = entry.rival.bot, entry.rival.id, *(message.content.strip() for message in entry.rival.messages)
+        found.setdefault(key, (entry.rival, []))[1].extend(entry.labels)
+    return [Comparison(rival, one_per_rater(labels, "lines")) for rival, labels in found.values() if labels]
 
 
 def _replies(entries: list[Entry]) -> list[Entry]:

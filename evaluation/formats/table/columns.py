@@ -8,26 +8,32 @@ from evaluation.formats.faults import LineError, shown
 from evaluation.formats.labels import DETAILS, SSA
 from evaluation.formats.table import guard
 from evaluation.formats.values import missing
-from evaluation.records import InputError
+from evaluation.records import PAIR_ANSWERS, InputError
 
 Line = tuple[int, Sequence[object]]  # a row's number in its file, and its cells
 
 PLACE = ("bot", "conversation", "turn", "context", "reply")
-KNOWN = (*PLACE, "rater", *SSA, *DETAILS)
+RIVAL = tuple(f"rival_{name}" for name in PLACE)
+FIRST = (*PLACE, "rater", *SSA)
+KNOWN = (*FIRST, *DETAILS, *RIVAL)
 ROW_NAMES = ("", "Unnamed: 0", "...1", "__index_level_0__")  # what R and pandas call their row numbers
 _PREFIX = "answer:"  # marks a question whose name would be taken for another column's, or for a formula
 
 
-def required(needs_bot: bool) -> tuple[str, ...]:
-    return ("bot",) * needs_bot + ("context", "reply", "sensible")
+def required(needs_bot: bool, names: Sequence[str]) -> tuple[str, ...]:
+    """Of a header with these names. A table of pairs need not have SSA's columns."""
+    is_of_pairs = not set(RIVAL).isdisjoint(names) or ("outcome" in map(str.lower, names) and "sensible" not in names)
+    answers = ("rival_bot", "rival_reply") if is_of_pairs else ("sensible",)
+    return ("bot",) * needs_bot + ("context", "reply", *answers)
 
 
-def further(questions: Sequence[str]) -> list[str]:
-    return [question for question in dict.fromkeys(questions) if question not in SSA]
+def further(questions: Sequence[str], has_pairs: bool) -> list[str]:
+    return [name for name in dict.fromkeys([*(PAIR_ANSWERS if has_pairs else ()), *questions]) if name not in SSA]
 
 
-def header(questions: Sequence[str]) -> list[str]:
-    return [*PLACE, "rater", *SSA, *(_PREFIX + name if _clashes(name) else name for name in questions), *DETAILS]
+def header(questions: Sequence[str], has_pairs: bool = False) -> list[str]:
+    answers = [_PREFIX + name if _clashes(name) else name for name in questions]
+    return [*FIRST, *answers, *DETAILS, *(RIVAL if has_pairs else ())]
 
 
 def question_in(column: str) -> str:
@@ -44,7 +50,8 @@ def names_in(cells: Sequence[object]) -> list[str]:
 
 
 def is_header(cells: Sequence[object], needs_bot: bool) -> bool:
-    return set(required(needs_bot)).issubset(names_in(cells))
+    names = names_in(cells)
+    return set(required(needs_bot, names)).issubset(names)
 
 
 def find_header(lines: Iterator[Line], needs_bot: bool) -> list[str]:
@@ -52,7 +59,7 @@ def find_header(lines: Iterator[Line], needs_bot: bool) -> list[str]:
     above: list[Line] = []
     for line, cells in islice(lines, limits.HEADER_LINES):
         if is_header(cells, needs_bot):
-            _check(line, names_in(cells), above, required(needs_bot))
+            _check(line, names_in(cells), above, required(needs_bot, names_in(cells)))
             return names_in(cells)
         if not all(map(missing, cells)):
             above.append((line, cells))
@@ -60,7 +67,7 @@ def find_header(lines: Iterator[Line], needs_bot: bool) -> list[str]:
         raise InputError("it is empty: there is no header in it")
     line, cells = max(above, key=lambda row: likeness(row[1]))
     names = names_in(cells)
-    absent = ", ".join(name for name in required(needs_bot) if name not in names)
+    absent = ", ".join(name for name in required(needs_bot, names) if name not in names)
     found = ", ".join(shown(name) for name in names[:12])
     raise LineError(line, f"a label table's header needs these columns too: {absent}. This line has {found}")
 
@@ -73,7 +80,7 @@ def _column(cell: object) -> str:
 def _clashes(name: str) -> bool:
     while name.startswith(_PREFIX):
         name = name.removeprefix(_PREFIX)
-    taken = name.lower() in PLACE or (name != "" and name in ROW_NAMES)
+    taken = name.lower() in (*PLACE, *RIVAL) or (name != "" and name in ROW_NAMES)
     return taken or name.startswith("\ufeff") or guard.text_at_risk(name)
 
 

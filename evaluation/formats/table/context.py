@@ -39,9 +39,16 @@ def cells(messages: Sequence[Message], lengths: Sequence[int]) -> Iterator[str]:
         elif length == 1 and _is_plain(messages[0]):
             yield messages[0].content
         else:
-            for message in messages[len(encoded) : length]:
-                encoded.append(orjson.dumps({"role": message.role, "content": message.content}).decode())
+            encoded += map(_encoded, messages[len(encoded) : length])
             yield f"[{','.join(encoded)}]"
+
+
+def as_list(messages: Sequence[Message]) -> str:
+    return f"[{','.join(map(_encoded, messages))}]"
+
+
+def _encoded(message: Message) -> str:
+    return orjson.dumps({"role": message.role, "content": message.content}).decode()
 
 
 def _is_plain(message: Message) -> bool:

@@ -1,14 +1,12 @@
 """Reading a label table: its rows are checked one by one, then gathered into conversations."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-import orjson
-
 from evaluation.formats import limits, values
 from evaluation.formats.faults import LineError, shown
-from evaluation.formats.labels import SSA, parse_label, parse_rating
+from evaluation.formats.labels import SSA, check_rival, parse_label, parse_preference, parse_rating
+from evaluation.formats.objects import name_from
 from evaluation.formats.table import columns, context
 from evaluation.formats.table.assemble import Entry, Place, assemble
 from evaluation.formats.table.cells import TypedCells
@@ -16,7 +14,7 @@ from evaluation.formats.table.columns import Line
 from evaluation.formats.table.gather import gather
 from evaluation.records import Conversation, InputError, Label
 
-_Row = tuple[Place, int, Label | None]
+_Row = tuple[tuple[Place, Place | None], int, Label | None]  # with its rival's place, if it has one
 _NAMES = ("rater", "instructions", "excluded")
 
 
@@ -32,34 +30,39 @@ def _rows(lines: Iterator[Line], cells: TypedCells, needs_bot: bool) -> Iterator
             if count > limits.ROWS:
                 raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
             if not all(map(values.missing, row)) and not shape.is_header(row):
-                place, label = shape.parse(row)
-                characters += len(place.context) + len(place.reply or "")
+                place, rival, label = shape.parse(row)
+                characters += _size(place, rival)
                 if characters > limits.TABLE_CHARACTERS:
                     raise InputError(f"the texts add up to more than {limits.TABLE_CHARACTERS:,} characters")
-                yield place, line, label
+                yield (place, rival), line, label
         except InputError as error:
             raise LineError(line, error) from None
 
 
 def _entries(rows: Iterator[_Row]) -> Iterator[tuple[tuple[str | None, str], Entry]]:
     """Neighbouring rows are mostly about the same reply, so its context is parsed and stored once for them all."""
-    for place, group in groupby(rows, key=lambda row: row[0]):
+    for (place, rival), group in groupby(rows, key=lambda row: row[0]):
         labels = [(line, label) for _, line, label in group]
-        line = labels[0][0]
-        try:
-            chat = [(message.role, message.content) for message in context.parse(place.context)]
-        except InputError as error:
-            raise LineError(line, error) from None
-        entry = Entry(
-            line=line,
-            turn=place.turn if place.conversation else None,
-            context=chat,
-            plain=not context.is_list(place.context),
-            reply=place.reply,
-            labels=[(line, label) for line, label in labels if label],
-        )
-        name = place.conversation or hashlib.sha256(orjson.dumps(entry.texts())).hexdigest()[:16]
+        name, entry = _entry(place, labels[0][0])
+        entry.labels = [(line, label) for line, label in labels if label]
+        if rival:
+            rival_name, its_entry = _entry(rival, entry.line)
+            entry.rival = assemble(rival.bot, rival_name, [its_entry])
         yield (place.bot, name), entry
+
+
+def _entry(place: Place, line: int) -> tuple[str, Entry]:
+    try:
+        chat = [(message.role, message.content) for message in context.parse(place.context)]
+    except InputError as error:
+        raise LineError(line, error) from None
+    turn = place.turn if place.conversation else None
+    entry = Entry(line, turn, chat, plain=not context.is_list(place.context), reply=place.reply, labels=[])
+    return place.conversation or name_from(entry.texts()), entry
+
+
+def _size(*places: Place | None) -> int:
+    return sum(len(place.context) + len(place.reply or "") for place in places if place)
 
 
 class _Shape:
@@ -68,20 +71,21 @@ class _Shape:
     def __init__(self, names: list[str], cells: TypedCells, needs_bot: bool) -> None:
         self.names = names
         self.cells = cells
-        self.shortest = 1 + max(map(names.index, columns.required(needs_bot)))
+        self.shortest = 1 + max(map(names.index, columns.required(needs_bot, names)))
+        self.rival_columns = [name for name in columns.RIVAL if name in names]
         self.nameless = [place for place, name in enumerate(names) if place and not name]
         self.questions = {
             name: columns.question_in(name)
             for name in names
-            if name not in (*columns.PLACE, *columns.ROW_NAMES, *_NAMES)
+            if name not in (*columns.PLACE, *columns.RIVAL, *columns.ROW_NAMES, *_NAMES)
         }
 
     def is_header(self, row: Sequence[object]) -> bool:
         """Files joined end to end repeat their header."""
-        place = self.names.index("sensible")
-        return columns.names_in(row[place : place + 1]) == ["sensible"] and columns.names_in(row) == self.names
+        place = self.names.index("context")
+        return columns.names_in(row[place : place + 1]) == ["context"] and columns.names_in(row) == self.names
 
-    def parse(self, row: Sequence[object]) -> tuple[Place, Label | None]:
+    def parse(self, row: Sequence[object]) -> tuple[Place, Place | None, Label | None]:
         self._check_width(row)
         cells = self.cells
         given = dict(zip(self.names, row, strict=False))
@@ -89,26 +93,49 @@ class _Shape:
         answered = {question for question, value in item.items() if not values.missing(value)}
         item |= {name: cells.name(given.get(name), name) for name in _NAMES}
 
-        turn = self._turn(given.get("turn"))
-        reply = cells.text(given["reply"], "reply")
-        blank = turn is None and answered.isdisjoint(SSA) and values.missing(cells.name(given["reply"], "reply"))
-        place = Place(
-            bot=values.name(cells.name(given.get("bot"), "bot"), "bot", limits.BOT_CHARACTERS),
-            conversation=values.name(cells.name(given.get("conversation"), "conversation"), "conversation"),
-            turn=turn,
-            context=cells.text(given["context"], "context"),
-            reply=None if blank else reply,
-        )
-        if len(place.context) + len(reply) > limits.RECORD_CHARACTERS:
+        place, rival = self._place(given, "", may_be_whole=answered.isdisjoint(SSA)), None
+        if self.rival_columns and self._is_pair(given, item):
+            place, rival = self._pair(given, place)
+        if _size(place, rival) > limits.RECORD_CHARACTERS:
             raise InputError(f"the row is longer than {limits.RECORD_CHARACTERS:,} characters")
-        if blank:
+        if place.reply is None and not rival:
             try:
-                return place, parse_rating(item)
+                return place, None, parse_rating(item)
             except InputError as error:
                 raise InputError(f"with no turn, reply or 'sensible', this rates a whole chat, but {error}") from None
         if not answered and values.missing(item["rater"]):
-            return place, None  # a reply that nobody has labelled
-        return place, parse_label(item)
+            return place, rival, None  # nobody has labelled it
+        return place, rival, parse_preference(item) if rival else parse_label(item)
+
+    def _place(self, given: dict[str, object], prefix: str, may_be_whole: bool = True) -> Place:
+        cells = self.cells
+        bot, name, turn, before, reply = (prefix + column for column in columns.PLACE)
+        number, text = self._turn(given.get(turn), turn), cells.text(given[reply], reply)
+        is_whole = may_be_whole and number is None and values.missing(cells.name(given[reply], reply))
+        return Place(
+            bot=values.name(cells.name(given.get(bot), bot), bot, limits.BOT_CHARACTERS),
+            conversation=values.name(cells.name(given.get(name), name), name),
+            turn=number,
+            context=cells.text(given.get(before), before),
+            reply=None if is_whole else text,
+        )
+
+    def _is_pair(self, given: dict[str, object], item: dict[str, object]) -> bool:
+        has_rival = any(not values.missing(self.cells.name(given.get(name), name)) for name in self.rival_columns)
+        return has_rival or "sensible" not in item
+
+    def _pair(self, given: dict[str, object], own: Place) -> tuple[Place, Place]:
+        """With no reply, a side is a whole chat only if it has a list of messages. Otherwise its reply was empty."""
+        rival = self._place(given, "rival_")
+        check_rival(own.bot, rival.bot)
+        if own.reply is None and not context.is_list(own.context):
+            own = own._replace(reply=self.cells.text(given["reply"], "reply"))
+        if rival.reply is None and not context.is_list(rival.context):
+            rival = rival._replace(reply=self.cells.text(given["rival_reply"], "rival_reply"))
+        # R writes an empty column back as NA.
+        if values.missing(self.cells.name(given.get("rival_context"), "rival_context")):
+            rival = rival._replace(context=own.context)
+        return own, rival
 
     def _check_width(self, row: Sequence[object]) -> None:
         if len(row) < self.shortest:
@@ -120,11 +147,11 @@ class _Shape:
                     "name its column, or put quotes around text that holds the separator"
                 )
 
-    def _turn(self, cell: object) -> int | None:
-        value = self.cells.answer(cell, "turn")
+    def _turn(self, cell: object, column: str) -> int | None:
+        value = self.cells.answer(cell, column)
         if values.missing(value):
             return None
-        turn = values.number(value, "turn")
+        turn = values.number(value, column)
         if turn != int(turn):
-            raise InputError(f"'turn' must be a whole number, not {shown(value)}")
+            raise InputError(f"'{column}' must be a whole number, not {shown(value)}")
         return int(turn)
