@@ -20,7 +20,7 @@ def _win_rates(matches: list[dict[str, Any]], left_out: list[str]) -> Table:
     rows = [
         [
             Cell(f"{match['a']} vs {match['b']}"),
-            Cell(f"{match['wins']:,} / {match['ties']:,} / {match['losses']:,}"),
+            Cell(f"{match['wins']:,}/{match['ties']:,}/{match['losses']:,}"),
             estimate_cell(match["win_rate"], percent, "%"),
             p_cell(match["p"]),
             Cell(_verdict(match)),
@@ -42,7 +42,7 @@ def _win_rates(matches: list[dict[str, Any]], left_out: list[str]) -> Table:
             f"An interval needs {MIN_UNITS} contexts, or sets of pairs that share no chat, spread evenly over two "
             "raters or more."
         )
-    columns = ["Bots", "Won / tied / lost", "Win rate", "Corrected p" if tests > 1 else "p", "Verdict"]
+    columns = ["Bots", "Won, tied, lost", "Win rate", "Corrected p" if tests > 1 else "p", "Verdict"]
     return Table("pairwise-win-rates", "Win rates", columns, rows, notes + left_out)
 
 

@@ -152,7 +152,7 @@ def test_a_human_bots_replies_are_reviewed_and_their_writers_id_stays_masked():
     assert all("1 chatbot and a human baseline" in text and "participants wrote them" in text for text in prose(files))
 
 
-def test_what_the_first_campaign_hides_is_hidden_in_copies_of_copies_even_once_it_is_deleted():
+def test_what_the_first_campaign_hides_is_hidden_in_a_second_opinion_even_once_it_is_deleted():
     living_worker()
     source = open_chats(bot_turns={"min": 1, "max": 1}, conversations_per_participant=1, completion_code="CODE1234")
     write(person := newcomer(source, "Ann"), "Ann of Green Gables, CODE1234")
@@ -160,15 +160,22 @@ def test_what_the_first_campaign_hides_is_hidden_in_copies_of_copies_even_once_i
     work.label(person, look(person)["ask"], YES)
     set_status(second := ask_second_opinion(source.owner, source, "second", None), "open")
     label_with(newcomer(second), lambda _: YES)
-    third = open_campaign("third", conversations=recorded(1), compare_with="second")
     releases.redact_phrase(source, "green gables")
-    assert typed(second) == {"[id] of [removed], [id]"} < typed(third)
+    assert typed(second) == {"[id] of [removed], [id]"}
     assert all("This is a second opinion" in text for text in prose(released(second)))
     releases.hand_down_masks(source)
     purge(source)
-    for campaign in second, third:
-        assert "[id] of [id], [id]" in typed(campaign)
-        assert b"[id] of [id], [id]" in released(campaign)["data/conversations.jsonl"]
+    assert "[id] of [id], [id]" in typed(second)
+    assert [row["context"].count("[id] of [id], [id]") for row in rows(released(second), "labels")] == [1]
+
+
+def test_a_recheck_hides_the_earlier_campaigns_redactions_and_raters():
+    old = imported("x.csv", "bot,context,reply,rater,sensible\nveteran,Zelda here,Hi worker77,worker77,1", "old")
+    new = open_campaign("new", conversations=recorded(1), compare_with="old")
+    releases.redact_phrase(old, "zelda")
+    assert typed(new) == {"[removed] here", "Hi [id]"}
+    data = released(new)["data/conversations.jsonl"]
+    assert b"[removed] here" in data and b"Hi [id]" in data and old.bots.get().conversations.get().name not in str(data)
 
 
 def test_a_release_scores_only_its_own_bots_and_a_recheck_is_no_bot_after_an_import():
