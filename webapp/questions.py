@@ -13,6 +13,7 @@ MAX_TEXT_LENGTH = 2000
 RESERVED = {
     *("bot", "conversation", "turn", "context", "reply", "rater", "source", "seconds", "instructions", "excluded"),
     *("sensible", "specific", "sensibleness", "specificity", "ssa", "further_answers", "simulated_campaign"),
+    "shared_copy",
 }
 
 Words = Annotated[Text, Field(min_length=1, max_length=80)]

@@ -45,7 +45,7 @@ export function showNotice(title, text, canLeave = false) {
 export function showInstructions({ step, attempt }) {
   const isLesson = step === "lesson";
   $("again").hidden = !isLesson || attempt === 1;
-  $("test-next").hidden = !isLesson;
+  $("test-next").hidden = !isLesson || !study.task.has_test;
   if (isLesson) hideProgress();
   showScreen("instructions");
 }

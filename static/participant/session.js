@@ -1,7 +1,7 @@
 // Who this is, and where they stand: it posts one step, and keeps the state that comes back.
 
 import { Refusal, call, memory, watch } from "./connection.js";
-import { say, showTrouble, study } from "./screens.js";
+import { isChat, say, showTrouble, study } from "./screens.js";
 
 const query = new URLSearchParams(location.search);
 const givenId = study.id_parameters.map((name) => query.getAll(name).at(-1)).find(Boolean);
@@ -96,8 +96,9 @@ export async function join() {
     saved.set("secret", query.get("SESSION_ID") || randomId(16));
   }
   const who = { participant: saved.get("id"), secret: query.get("invitation") || saved.get("secret"), study: query.get("STUDY_ID") || undefined };
+  const lesson = isChat && study.task.has_writing; // a partner must not wait while they read the instructions
   try {
-    const joined = await request("join", { campaign: study.slug, ...who, consent: true, wording: study.version || undefined });
+    const joined = await request("join", { campaign: study.slug, ...who, consent: true, lesson, wording: study.version || undefined });
     saved.set("token", joined.token);
     accept(joined.state, true);
   } catch (error) {

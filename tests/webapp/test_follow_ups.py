@@ -21,7 +21,7 @@ from tests.webapp.in_process import (
 )
 from webapp.actions import excluding, work
 from webapp.actions.accounts import researcher_named
-from webapp.actions.campaigns import change_settings, set_status, share
+from webapp.actions.campaigns import change_settings, delete_campaign, set_status, share
 from webapp.actions.creating import ask_second_opinion, copy_campaign, create_campaign
 from webapp.definition import from_web
 from webapp.models import Check, Job, Label, Turn
@@ -61,6 +61,8 @@ def test_five_outsiders_label_every_chat_that_has_ended_and_counts():
     assert [len(label_with(newcomer(second), lambda _: NO)) for _ in range(6)] == [4] * 5 + [0]
     assert report_of(second)["vote_rule"] == "majority of 5 raters"
     assert [report_of(each)["bots"][0]["ssa"]["value"] for each in (source, second)] == [1, 0]
+    with pytest.raises(InputError, match="Delete it first"):
+        delete_campaign(source, source.slug)
     assert copy_campaign(source.owner, second, "third", None).size == 4
 
 
@@ -149,3 +151,19 @@ def test_another_s_campaign_is_in_a_report_only_while_it_is_shared():
     assert len(report_of(new)["bots"]) == 2
     share(old, [])
     assert len(report_of(new)["bots"]) == 1
+
+
+def test_what_people_wrote_is_not_rechecked_and_unlinking_takes_the_sample_back():
+    old = open_campaign("old", bots=[{"kind": "human", "name": "people"}, numbered("old", 1)], contexts=contexts(1))
+    write(newcomer(old), "Mine.")
+    assert len(label_with(newcomer(old), lambda _: YES)) == 2
+    new = open_campaign("new", bots=[numbered("new", 1)], compare_with="old")
+    assert list(Turn.objects.filter(conversation__bot__is_recheck=True, position=1).values_list("text")) == [("old 0",)]
+    assert change_settings(new, {"compare_with": []}).size == len(label_with(newcomer(new), lambda _: YES)) == 1
+
+
+def test_a_new_bot_is_labelled_on_the_earlier_campaign_s_sample():
+    labelled(sample=4)
+    new = open_campaign("new", bots=[numbered("new", 12)], compare_with="old", raters=2, recheck=0)
+    label_with(newcomer(new), lambda _: YES)
+    assert [bot["turns"] for bot in report_of(new)["bots"]] == [4, 4]

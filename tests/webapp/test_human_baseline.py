@@ -195,3 +195,28 @@ def test_excluding_the_one_who_answered_takes_the_chat_out_and_has_it_replaced()
     assert (report_of(campaign)["labels"], look(newcomer(campaign))["reason"]) == (0, "partner")
     excluding.include(responder)
     assert (report_of(campaign)["labels"], campaign.bots.get().finished_chats) == (2, 1)
+
+
+def test_an_excluded_person_is_asked_to_write_no_more():
+    write(person := newcomer(static()))
+    work.skip(person, look(person)["turns"][-1]["id"])
+    excluding.exclude(person, "careless")
+    assert len(do_all(person)[0]) <= 1  # the one in their hands
+
+
+def test_a_withdrawal_reaches_previews_and_pays_the_partner():
+    campaign = static(1, slug="static")
+    write(writer := newcomer(campaign), "My secret.")
+    create_preview(campaign)
+    work.withdraw(writer)
+    assert not Turn.objects.filter(text="My secret.").exists()
+    _, responder, chatter = paired()
+    work.withdraw(chatter)
+    assert ending(responder) == ("no_partner", "full")
+
+
+def test_a_chat_that_is_long_enough_counts_as_finished_when_the_one_who_answers_leaves():
+    campaign, responder, chatter = paired(bot_turns={"min": 1, "max": 2})
+    exchange(responder, chatter)
+    work.leave(responder)
+    assert (write(chatter)["pay"], campaign.bots.get().finished_chats) == ("full", 1)

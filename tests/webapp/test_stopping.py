@@ -152,9 +152,31 @@ def test_live_chats_stop_when_decided():
         change_settings(campaign, {"conversations_per_bot": 80})
 
 
-def test_closing_itself_pauses_its_study_on_prolific(study, django_capture_on_commit_callbacks):
+def test_closing_itself_pauses_its_study_on_prolific(study):
     change_settings(study.campaign, {"stop_early": {"labels": 1}})
     study.person("someone", labels=1)
-    with django_capture_on_commit_callbacks(execute=True):
-        stop_where_due()
+    stop_where_due()
     assert prolific_study_of(reloaded(study.campaign)).status == "paused"
+
+
+def test_people_write_a_stage_at_a_time_and_no_more_once_the_human_bot_rests():
+    campaign = static([{"name": "good", "kind": "human"}, "x", "y"], stop_early=True, items_per_participant=8)
+    random.seed(0)
+    written, seen = 0, Counter()
+    while (state := look(person := newcomer(campaign)))["step"] in ("write", "label"):
+        while state["step"] in ("write", "label"):
+            written += state["step"] == "write"
+            seen[bot := state["turns"][-1]["text"][0]] += 1
+            answers = YES if bot == "g" or (bot == "x" and seen[bot] % 20 == 1) else NO  # x and y stay undecided
+            state = write(person, "good") if state["step"] == "write" else work.label(person, state["ask"], answers)
+        stop_where_due()
+    good, x, _ = campaign.bots.all()
+    assert good.rests_since < (x.rests_since or 5) and written <= 20 * good.rests_since + 8
+    assert report_of(campaign)["bots"][1]["turns"] >= 20 * (x.rests_since or 5) - 2 > 20
+
+
+def test_no_look_is_taken_while_every_bot_is_broken():
+    campaign = open_chats(stop_early=True)
+    campaign.bots.update(failed_chats_in_a_row=5)
+    stop_where_due()
+    assert reloaded(campaign).looks_taken == 0

@@ -11,6 +11,7 @@ from webapp import reach
 from webapp.actions import follow_ups, sparing
 from webapp.actions.hidden import purge
 from webapp.actions.pacing import order_warm_ups
+from webapp.actions.releases import hand_down_masks
 from webapp.actions.wording import revise
 from webapp.actions.writing import ConflictError, writing
 from webapp.models import Assignment, Campaign, Item, Label
@@ -143,6 +144,11 @@ def share(campaign: Campaign, names: list[str]) -> None:
 
 
 def delete_campaign(campaign: Campaign, confirmation: str | None) -> None:
+    if later := campaign.second_opinions.filter(purge_at=None).first():
+        raise ConflictError(
+            f"The second opinion {later.slug} holds copies of these chats, which their writers could then never "
+            "withdraw. Delete it first."
+        )
     if confirmation != campaign.slug and (cause := unsettled(campaign)):
         raise ConflictError(f"{cause} To delete the campaign anyway, confirm with its slug, {campaign.slug}.")
     if confirmation != campaign.slug and Label.objects.filter(item__bot__campaign=campaign).exists():
@@ -150,4 +156,5 @@ def delete_campaign(campaign: Campaign, confirmation: str | None) -> None:
             f"This campaign has labels. To delete them for good, confirm with its slug, {campaign.slug}."
         )
     logger.info("Campaign %s is being deleted", campaign.slug)
+    hand_down_masks(campaign)
     purge(campaign)

@@ -86,18 +86,18 @@ def _next_item(participant: Participant) -> Item | None:
 def _queues(participant: Participant) -> Iterator[tuple[str, int, int]]:
     """Where to look, in order: a task, a bot, and the last stage to take from.
 
-    Their share of writing comes first, since labels wait for it. Then the bot that they have seen least. The stage
-    that the next look reads goes before later ones, or its last items would wait among them.
+    The stage that the next look reads goes before later ones, or its last items would wait among them. Within it,
+    their share of writing comes first, since labels wait for it. Then the bot that they have seen least.
     """
     campaign = participant.campaign
     bots = sorted(_bots_of(campaign.pk), key=lambda bot: (participant.dealt.get(str(bot[0]), 0), random.random()))
-    writing = [(Task.WRITE, pk, STAGES, int(each)) for pk, _, each in bots if each]
-    yield from (queue[:3] for queue in writing if participant.written < queue[3])
     task = Task.COMPARE if campaign.is_pairwise else Task.LABEL
-    stages = [campaign.looks_taken + 1, STAGES] if campaign.has_looks else [STAGES]
-    for stage in stages:
-        yield from ((task, pk, min(stage, rests_since or STAGES)) for pk, rests_since, _ in bots)
-    yield from (queue[:3] for queue in writing)
+    queues = [(task, pk, rests_since) for pk, rests_since, _ in bots]
+    for pk, rests_since, replies_each in bots:
+        if replies_each and not participant.excluded:  # an excluded person's reply would use its context up
+            queues.insert(0 if participant.written < int(replies_each) else len(queues), (Task.WRITE, pk, rests_since))
+    for stage in [campaign.looks_taken + 1, STAGES] if campaign.has_looks else [STAGES]:
+        yield from ((task, pk, min(stage, rests_since or STAGES)) for task, pk, rests_since in queues)
 
 
 @prepared.rows

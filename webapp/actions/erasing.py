@@ -9,7 +9,7 @@ from django.db.models.functions import Replace
 from webapp.actions import holds, leaving, own_replies, payments, releases, scoring, sparing
 from webapp.actions.writing import ConflictError, leave_no_trace, writing
 from webapp.models import Campaign, Complaint, Conversation, Participant
-from webapp.models.participants import new_salt
+from webapp.models.participants import Ending, new_salt
 from webapp.queries.chats import chats_of
 from webapp.queries.participants import labelled_items, labels_of, with_work
 from webapp.queries.payments import unsettled
@@ -29,14 +29,14 @@ def withdraw(participant: Participant) -> None:
     sparing.after_votes_change(participant.campaign, labelled_items(participant))
     for theirs in (participant.complaints, participant.checks, participant.assignments):
         theirs.all().delete()
-    _delete_words(participant.campaign, list(chats_of(participant.pk)))
-    participant.chat = participant.latest = participant.last_labelled = None
+    _delete_words(participant.campaign, list(chats_of(participant.pk)), participant)
+    participant.chat = participant.answering = participant.latest = participant.last_labelled = None
     participant.open_check = participant.last_check = None
     participant.labels = participant.written = participant.checks_answered = 0
     participant.comment, participant.excluded, participant.withdrawn = "", None, True
 
 
-def _delete_words(campaign: Campaign, conversations: list[Conversation]) -> None:
+def _delete_words(campaign: Campaign, conversations: list[Conversation], author: Participant) -> None:
     """Their copies in later campaigns go too, and so do reports that quote them."""
     if not conversations:
         return
@@ -44,10 +44,13 @@ def _delete_words(campaign: Campaign, conversations: list[Conversation]) -> None
     for later in Campaign.objects.filter(bots__conversations__origin__in=conversations).distinct().order_by("pk"):
         with writing(later.pk):
             copies = Conversation.objects.filter(bot__campaign=later, origin__in=conversations)
-            _delete_words(later, list(copies))
+            _delete_words(later, list(copies), author)
     scoring.score_corpus_anew(campaign, conversations[0].bot_id)
     if campaign.is_interactive:
         holds.count_chats(conversations, -1)
+        for responder in campaign.participants.filter(answering__in=conversations, ending="").exclude(pk=author.pk):
+            holds.let_go(responder, Ending.NO_PARTNER)
+            responder.save()
     written = [row for row in conversations if row.responder_id and not campaign.is_interactive]
     own_replies.take_back(written)
     Conversation.objects.filter(pk__in={row.pk for row in conversations} - {row.pk for row in written}).delete()

@@ -60,6 +60,10 @@ def compare_with(campaign: Campaign, earlier: list[Campaign]) -> None:
         check_comparable(campaign, each)
         if each not in known and campaign.takes_participants and not campaign.is_interactive:
             _offer_recheck(campaign, each)
+    for each in known - set(earlier):
+        unseen = Conversation.objects.filter(bot__in=campaign.bots.filter(is_recheck=True), origin__bot__campaign=each)
+        resize(campaign, -unseen.filter(assignments=None).delete()[1].get(Conversation._meta.label, 0))
+    campaign.bots.filter(is_recheck=True, conversations=None).delete()
     campaign.compared_with.set(earlier)
 
 
@@ -88,12 +92,16 @@ def _offer_recheck(campaign: Campaign, earlier: Campaign) -> None:
 
 
 def _sample(campaign: Campaign, earlier: Campaign) -> dict[str, tuple[int, int]]:
-    """By a name for its copy: a labelled reply's conversation and position. No conversation gives two."""
+    """By a name for its copy: a labelled reply's conversation and position. No conversation gives two.
+
+    None holds a participant's words, since the same person may come again.
+    """
     counted = peoples_labels().filter(item=OuterRef("item"), excluded=None)
     turns = Turn.objects.filter(Exists(counted), conversation__bot__in=earlier.bots.filter(is_recheck=False))
     fields = ("conversation__bot__name", "conversation__name", "conversation", "position", "context_key")
     contexts = context_keys_of(campaign)
-    replies = sorted(turns.filter(conversation__same_as=None).values_list(*fields), key=lambda row: key_of(*row[:4]))
+    turns = turns.filter(conversation__same_as=None, conversation__responder=None, conversation__origin=None)
+    replies = sorted(turns.values_list(*fields), key=lambda row: key_of(*row[:4]))
     sample: dict[str, tuple[int, int]] = {}
     for bot, name, conversation, position, context in replies:
         if len(sample) < campaign.rules.recheck and (contexts is None or context in contexts):

@@ -13,7 +13,12 @@ from webapp.queries.wording import promised_pay
 
 
 def join(
-    campaign: Campaign, external_id: str, secret: str | None, study: str | None = None, wording: str | None = None
+    campaign: Campaign,
+    external_id: str,
+    secret: str | None,
+    study: str | None = None,
+    wording: str | None = None,
+    lesson: bool = False,
 ) -> Participant | None:
     """None where the id is known and the secret isn't its own: an id alone must not open anyone's work."""
     if refusal := campaign.rules.refusal(external_id, study):
@@ -36,7 +41,7 @@ def join(
             secret_digest=digest,
             wording=version,
             pay=promised_pay(campaign.pk, version),
-            stage=Participant.Stage.WORK if campaign.rules.onboarding == "none" else Participant.Stage.NEW,
+            stage=Participant.Stage.NEW if lesson or campaign.rules.onboarding != "none" else Participant.Stage.WORK,
             consented_at=timezone.now(),
             seen_at=timezone.now(),
         )

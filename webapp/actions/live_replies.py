@@ -13,6 +13,7 @@ from webapp.actions.offering import new_item
 from webapp.actions.static_replies import fill
 from webapp.models import Bot, Conversation, Job, Participant, Turn
 from webapp.models.participants import Ending
+from webapp.queries.chats import labelled_turns
 from webapp.queries.participants import participant_with_work
 
 
@@ -67,7 +68,10 @@ def give_up(job: Job) -> None:
 def fail_chat(pending: Turn, chat: Conversation, participant: Participant) -> None:
     """The participant is told, and gets their code. The caller saves them."""
     Turn.objects.filter(pk=pending.pk).update(status=Turn.Status.FAILED)
-    holds.set_ending(chat, Conversation.Ending.FAILED)
+    if chat.responder_id and labelled_turns(chat.pk) >= participant.campaign.rules.bot_turns.min:
+        holds.set_ending(chat, Conversation.Ending.FINISHED)  # either of two people may end a chat that is long enough
+    else:
+        holds.set_ending(chat, Conversation.Ending.FAILED)
     holds.order_scores_of(participant.campaign, chat)
     holds.let_go(participant, Ending.BOT_FAILED)
     transaction.on_commit(partial(events.state_changed, participant.pk))

@@ -8,7 +8,7 @@ from django.db.models import F, OuterRef, Subquery
 from webapp.actions import pairs
 from webapp.actions.scoring import order_as_they_end
 from webapp.models import Campaign, Conversation, Item, Turn
-from webapp.stages import OUTSIDE_SAMPLE, rank_of
+from webapp.stages import OUTSIDE_SAMPLE, STAGES, rank_of
 
 Place = tuple[Conversation, int | None]  # with no position, the whole conversation
 
@@ -88,15 +88,16 @@ class Offer:
 
 
 def offer_answered(campaign: Campaign, context_ids: Collection[str]) -> None:
-    """Offer a context's replies only when every bot is through with it.
+    """Offer a context's replies only when every bot that needs labels is through with it.
 
     Otherwise early participants would get only the quick bots, and a wait would announce a slow one.
     """
     conversations = Conversation.objects.filter(bot__in=campaign.bots.all(), name__in=context_ids, imported=False)
     replies = Turn.objects.filter(conversation__in=conversations).exclude(status=Turn.Status.GIVEN)
-    in_order = replies.order_by(F("conversation__bot__rests_since").desc(nulls_first=True), "conversation__bot")
-    turns = list(in_order.select_related("conversation").defer("extra"))
-    waiting = {turn.conversation.name for turn in turns if turn.status == Turn.Status.PENDING}
+    replies = replies.annotate(rests_since=F("conversation__bot__rests_since")).select_related("conversation")
+    turns = list(replies.order_by(F("rests_since").desc(nulls_first=True), "conversation__bot").defer("extra"))
+    wanted = [turn for turn in turns if turn.conversation.stage <= (turn.rests_since or STAGES)]
+    waiting = {turn.conversation.name for turn in wanted if turn.status == Turn.Status.PENDING}
     ready = [turn for turn in turns if turn.has_text and turn.conversation.name not in waiting]
     if not (new := [turn for turn in ready if turn.item_id is None]):
         return

@@ -59,6 +59,8 @@ def _offer_sample(original: Campaign, preview: Campaign) -> int:
         for record in records_of(originals)
     ]
     copies = {row.pk: copy for row, copy in zip(originals, store(preview, unlabelled), strict=True)}
+    for pk, copy in copies.items():  # so that a withdrawal reaches them
+        Conversation.objects.filter(pk=copy.pk).update(origin=pk)
     for item in sample:
         copy, rival = copies[item.conversation_id], copies.get(item.rival_id or 0)
         raters = 1 if item in unwritten else preview.rules.raters

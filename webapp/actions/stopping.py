@@ -1,17 +1,15 @@
 """Closing a campaign once it has its answer, or has spent what it may."""
 
 import logging
-from functools import partial
-
-from django.db import transaction
 
 from evaluation.looks import decided_bots, narrow_bots
 from evaluation.records import InputError
 from evaluation.study import Study
 from webapp.actions import prolific_study
 from webapp.actions.campaigns import set_status
-from webapp.actions.writing import writing
-from webapp.models import Bot, Campaign, Item
+from webapp.actions.offering import offer_answered
+from webapp.actions.writing import batches, writing
+from webapp.models import Bot, Campaign, Conversation, Item, Turn
 from webapp.queries.campaigns import listed, reloaded
 from webapp.queries.earlier import reported_bots
 from webapp.queries.owed import prolific_study_of
@@ -26,17 +24,16 @@ def stop_where_due() -> None:
     for campaign in listed().filter(status=Campaign.Status.OPEN):
         if limit_reached(campaign):
             with writing(campaign.pk):
-                if reason := limit_reached(campaign := reloaded(campaign)):
-                    _close(campaign, reason)
+                _close(campaign, limit_reached(reloaded(campaign)))
         elif is_look_due(campaign):
             _take_look(campaign)
+        if campaign.status == Campaign.Status.CLOSED:  # with no transaction open, since it calls out
+            _pause_recruiting(campaign)
 
 
-def _close(campaign: Campaign, reason: str) -> None:
-    if campaign.status == Campaign.Status.OPEN:
+def _close(campaign: Campaign, reason: str | None) -> None:
+    if reason and listed().filter(pk=campaign.pk, status=Campaign.Status.OPEN).update(stopped_by=reason):
         set_status(campaign, Campaign.Status.CLOSED)
-        Campaign.objects.filter(pk=campaign.pk).update(stopped_by=reason)
-        transaction.on_commit(partial(_pause_recruiting, campaign))
 
 
 def _pause_recruiting(campaign: Campaign) -> None:
@@ -65,9 +62,9 @@ def _take_look(campaign: Campaign) -> None:
             return
         is_sequential = current.is_sequential or rules.stop_early.decided
         Campaign.objects.filter(pk=campaign.pk).update(looks_taken=look, is_sequential=is_sequential)
-        _rest([at_work[at] for at in resting], [bot for at, bot in at_work.items() if at not in resting], look)
+        _rest(current, [at_work[at] for at in resting], [bot for at, bot in at_work.items() if at not in resting], look)
         if resting == set(at_work):
-            _close(current, reason)
+            _close(campaign, reason)
     logger.info("Campaign %s had look %s, and %s of its bots rest from it", campaign.slug, look, len(resting))
 
 
@@ -80,7 +77,10 @@ def _verdict(campaign: Campaign, study: Study, at_work: set[int]) -> tuple[set[i
     return decided_bots(study, at_work), Campaign.Stop.DECIDED
 
 
-def _rest(resting: list[Bot], others: list[Bot], look: int) -> None:
+def _rest(campaign: Campaign, resting: list[Bot], others: list[Bot], look: int) -> None:
     Bot.objects.filter(pk__in=[bot.pk for bot in resting]).update(rests_since=look)
     for bot in others:  # a reply that it shares must go on being labelled
         Item.objects.filter(bot__in=resting, conversation__twins__bot=bot).update(bot=bot)
+    unanswered = Conversation.objects.filter(bot__in=resting, turns__status=Turn.Status.PENDING)
+    for names in batches(list(unanswered.values_list("name", flat=True)) if others and campaign.size else []):
+        offer_answered(campaign, names)  # the others' replies need wait for theirs no longer

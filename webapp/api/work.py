@@ -41,7 +41,8 @@ class JoinView(APIView):
         """Join a campaign, or resume. If it has no work, the state says why."""
         rates.JOINS.count(request.META["REMOTE_ADDR"])
         body = validated(Join, request.data)
-        participant = joining.join(joinable(body.campaign), body.participant, body.secret, body.study, body.wording)
+        campaign = joinable(body.campaign)
+        participant = joining.join(campaign, body.participant, body.secret, body.study, body.wording, body.lesson)
         state = work.resume(participant) if participant else state_without_work(Obstacle.KNOWN_ID)
         return Response({"token": token_for(participant), "state": state})
 

@@ -25,6 +25,7 @@ class Join(Decline):
     secret: Text | None = Field(None, max_length=200, description="Joining again with the same secret resumes.")
     study: Text | None = Field(None, max_length=200, description="The STUDY_ID in their link.")
     wording: Text | None = Field(None, max_length=8, description="The version that they read. Default: the current.")
+    lesson: bool = Field(False, description="Begin at that step even with no test, so that no work is dealt meanwhile.")
 
 
 class Skip(Settings):

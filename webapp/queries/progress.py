@@ -107,7 +107,7 @@ def _votes_wanted(campaign: Campaign, items: QuerySet[Item]) -> int:
     """As far as is known yet, where replies are labelled only until settled."""
     if campaign.is_interactive or not campaign.takes_participants:
         return 0
-    own = items.filter(conversation__imported=False).exclude(task=Item.Task.WRITE)
+    own = items.filter(conversation__imported=False, void=None).exclude(task=Item.Task.WRITE)
     return int(own.aggregate(votes=Sum(campaign.rules.raters - F("spared"), default=0))["votes"])
 
 

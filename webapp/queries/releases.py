@@ -1,17 +1,14 @@
 """A campaign as a dataset to publish."""
 
 import hashlib
-from copy import copy
 from dataclasses import replace
 from typing import IO, Any
 
-from django.contrib.auth.models import User
 from django.utils import timezone
 
 from evaluation.release.facts import Facts
 from evaluation.release.hiding import Hider, each_text, without_place
 from evaluation.report import build_report
-from evaluation.study import Study
 from webapp import reporting
 from webapp.models import Bot, Campaign
 from webapp.models.releases import Release
@@ -50,18 +47,11 @@ def write_release(campaign: Campaign, target: IO[bytes]) -> None:
     hider = Hider(masks, {question.name for question in campaign.rules.questions}, options_of(campaign))
     with Archive(target) as archive:
         tally = archive.add_conversations(map(hider.conversation, all_records(campaign)), campaign.simulated)
-        study = hider.study(_own_study(campaign), campaign.further_questions)
+        study = hider.study(study_of(campaign, alone=True), campaign.further_questions)
         study = replace(study, name=masks.without_secrets(study.name))
         known = each_text(_set_up(campaign, tally.versions), masks.without_secrets)
         facts = Facts(build_report(study), tally, timezone.now().date(), **known)
         archive.add_documents(facts, reporting.rendered(study, "html"))
-
-
-def _own_study(campaign: Campaign) -> Study:
-    """Without the earlier campaigns, whose labels are not released. A report takes in only those its owner can see."""
-    unowned = copy(campaign)
-    unowned.owner = User(pk=0)
-    return study_of(unowned)
 
 
 def _set_up(campaign: Campaign, versions: set[str | None]) -> dict[str, Any]:

@@ -28,7 +28,8 @@ def is_look_due(campaign: Campaign) -> bool:
     early = Conversation.objects.filter(bot__in=bots, stage__range=(1, look))
     if campaign.is_interactive:
         wanted = math.ceil(look * campaign.rules.conversations_per_bot / STAGES)
-        has_enough = all(bot.finished_chats >= wanted for bot in bots if bot.spec and not bot.is_broken)
+        counts = [bot.finished_chats for bot in bots if bot.spec and not bot.is_broken]
+        has_enough = min(counts, default=0) >= wanted
         return has_enough and not early.filter(participant__isnull=False, ending="").exists()
     allowed = int(STRAGGLERS * campaign.size * look / STAGES * len(bots) / campaign.bots.count())
     items = Item.objects.filter(bot__in=bots, rank__lt=rank_after(look), void=None)

@@ -15,6 +15,7 @@ from webapp.queries.metric_columns import metrics_of
 from webapp.queries.pieces import pieces
 from webapp.queries.preferences import preferences_of
 from webapp.queries.ratings import ratings_of
+from webapp.queries.repeats import repeated_exclusions
 from webapp.queries.replies import BOT, ITEM, as_replies, shared_again, turns_and_wholes
 
 Ending = Conversation.Ending
@@ -22,10 +23,11 @@ IS_CHAT = Q(participant__isnull=False) | Q(ending__in=[Ending.FINISHED, Ending.A
 IS_CHAT_OR_FAILED = IS_CHAT | Q(ending=Ending.FAILED)
 
 
-def study_of(campaign: Campaign) -> Study:
+def study_of(campaign: Campaign, alone: bool = False) -> Study:
+    """`alone` leaves out the bots of the campaigns that it is compared with."""
     while True:
         before = _sweeping_changes(campaign)
-        study = _read(campaign)
+        study = _read(campaign, [] if alone else earlier_campaigns(campaign))
         if _sweeping_changes(campaign) == before:
             return study
         campaign.refresh_from_db()
@@ -37,8 +39,7 @@ def _sweeping_changes(campaign: Campaign) -> tuple[int, set[int]]:
     return campaign.imported_files.count(), set(excluded)
 
 
-def _read(campaign: Campaign) -> Study:
-    earlier = earlier_campaigns(campaign)
+def _read(campaign: Campaign, earlier: list[Campaign]) -> Study:
     bots = reported_bots(campaign, earlier)
     place = {bot.pk: position for position, bot in enumerate(bots)}
     rechecked = Bot.objects.filter(campaign__in=[campaign, *earlier], is_recheck=True).values_list("pk", flat=True)
@@ -49,6 +50,8 @@ def _read(campaign: Campaign) -> Study:
     # Read after the labels, so that each label's turn is there while people go on labelling.
     every_turn, wholes = turns_and_wholes(with_rechecks)
     turns = shared_again(every_turn[every_turn[:, BOT] < len(bots)], every_label)
+    if excluded:
+        excluded -= repeated_exclusions(turns)
     if earlier:
         turns = on_own_contexts(turns, campaign, sum(bot.campaign_id == campaign.pk for bot in bots))
     settled_of, labels = _settled_of([campaign, *earlier], labels)
