@@ -30,7 +30,7 @@ def read_votes(path: Path) -> Values:
 class Replay:
     """Units are drawn with replacement, so the file is the population. Each gets a new team from its own raters.
 
-    `is_split` deals both bots' units at random to two made-up bots instead, with no unit or vote used twice.
+    `is_split` deals both bots' units at random to two made-up bots instead, reusing none while there are enough.
     """
 
     votes: Values  # [bot, unit, turn, rater]; a unit is a chat, or one turn alone
@@ -44,7 +44,7 @@ class Replay:
     def study(self, plan: Plan, size: int, seed: int) -> Study:
         rng, (_, units, turns, raters) = np.random.default_rng(seed), self.votes.shape
         if self.is_split:
-            drawn = rng.choice(2 * units, 2 * size, replace=False)
+            drawn = rng.choice(2 * units, 2 * size, replace=size > units)
         else:
             drawn = rng.integers(units, size=2 * size) + np.repeat([0, units], size)
         teams = rng.random((2 * size, 1, raters)).argsort()[..., : plan.raters]
