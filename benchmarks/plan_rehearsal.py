@@ -11,7 +11,7 @@ from evaluation.planning.model import PAPER, Crowd, rates
 from evaluation.planning.sizing import Sizing
 from evaluation.report import Report, build_report
 from evaluation.sequential import LOOKS
-from evaluation.simulation import _study
+from evaluation.simulation import voted_study
 from evaluation.study import Ids, Replies, Study
 
 
@@ -35,7 +35,7 @@ def simulate(sizing: Sizing, size: int, levels: Sequence[float], crowd: Crowd, s
         teams = np.concatenate([_teams(rng, stage[:size], design.voting.raters, sizing.people(size)) for _ in levels])
     row, rater = np.repeat(item, teams.shape[1]), rng.permuted(teams[unit], axis=1).ravel()
     truth = [rates(level, crowd, PAPER) for level in levels]
-    study = _study(rng, truth, crowd.spread, (PAPER.raters,), replies, row, rater, int(rater.max()) + 1)
+    study = voted_study(rng, truth, crowd.spread, (PAPER.raters,), replies, row, rater, int(rater.max()) + 1)
     if design.settles:
         votes = settling.chosen(study.votes, settling.is_needed(study.votes, design.voting.raters))
         study = replace(study, votes=votes, settled_of=design.voting.raters)

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from evaluation.intervals import Difference, Estimate, difference_interval, mean_interval
 from evaluation.study import Ids, Values
-from evaluation.variance import Means, _unshrunk, totals
+from evaluation.variance import Means, totals, unshrunk
 
 MIN_CLUSTERS = 20  # labelled and judged; a weight from fewer is too rough for the interval to hold
 
@@ -34,7 +34,7 @@ class Powered:
         self._means, layout = means, means.layout
         size = max(layout.clusters.shape[1], int(cluster.max(initial=0)) + 1)
         self._people, self._judge = np.zeros((2, layout.bots, size))  # U and G
-        self._people[layout.clusters.bot, layout.clusters.key] = _unshrunk(means.residuals, layout.cluster_share)
+        self._people[layout.clusters.bot, layout.clusters.key] = unshrunk(means.residuals, layout.cluster_share)
         self._gap = np.zeros(layout.bots)
         for index in range(layout.bots):
             every, sample = bot == index, (bot == index) & is_labelled
@@ -76,4 +76,4 @@ class Powered:
 def _mean(values: Values, cluster: Ids, size: int) -> tuple[float, Values]:
     """With each cluster's part in its error."""
     mean, share = float(values.mean()), np.bincount(cluster, minlength=size) / len(values)
-    return mean, _unshrunk(totals(cluster, values - mean, size) / len(values), share)
+    return mean, unshrunk(totals(cluster, values - mean, size) / len(values), share)

@@ -44,6 +44,7 @@ def build_report(study: Study) -> Report:
             "rated": {name: int(means.layout.rows[index]) for name, means in ratings.items()},
             "metrics": figures[index],
             "perplexity_source": perplexity_source(bot),
+            "stopped": bot.rests,
             "chats": bot.chats,
             "abandoned": bot.abandoned,
             "failures": bot.failures,

@@ -54,7 +54,9 @@ def simulate_static(
     teams = _teams(rng, len(item), raters, max(counts))
     row, seat = np.nonzero(np.arange(max(counts)) < rng.choice(counts, (len(item), 1)))
     replies = Replies(item=item, bot=bot, conversation=item, context=context)
-    return _study(rng, rates, spread, (majority_of,) if majority_of else counts, replies, row, teams[row, seat], raters)
+    return voted_study(
+        rng, rates, spread, (majority_of,) if majority_of else counts, replies, row, teams[row, seat], raters
+    )
 
 
 def simulate_interactive(rates: Rates, chats: int, raters: int, seed: int = 0, spread: Spread = MEENA_LIKE) -> Study:
@@ -72,7 +74,7 @@ def simulate_third_party(
     item = np.arange(len(chat))
     replies = Replies(item=item, bot=chat // chats, conversation=chat, context=item)
     rater = _teams(rng, total, raters, votes)[chat].ravel()
-    return _study(rng, rates, spread, (votes,), replies, np.repeat(item, votes), rater, raters)
+    return voted_study(rng, rates, spread, (votes,), replies, np.repeat(item, votes), rater, raters)
 
 
 def _teams(rng: np.random.Generator, teams: int, pool: int, size: int) -> Ids:
@@ -86,7 +88,7 @@ def _teams(rng: np.random.Generator, teams: int, pool: int, size: int) -> Ids:
     return rng.permuted(chosen, axis=1)
 
 
-def _study(
+def voted_study(
     rng: np.random.Generator,
     rates: Rates,
     spread: Spread,

@@ -123,12 +123,12 @@ def estimate_means(layout: Layout, scores: Values, pulls: Values, is_share: bool
     size = layout.rows[layout.bot]
     residuals = layout.clusters.sums((scores - value[layout.bot]) / size)
     pulls = (pulls / size[layout.row])[layout.known]
-    of_clusters = layout.clusters.products(_unshrunk(residuals, layout.cluster_share))
-    of_raters = layout.raters.products(_unshrunk(layout.raters.sums(pulls), layout.rater_share))
+    of_clusters = layout.clusters.products(unshrunk(residuals, layout.cluster_share))
+    of_raters = layout.raters.products(unshrunk(layout.raters.sums(pulls), layout.rater_share))
     of_raters -= layout.cells.products(layout.cells.sums(pulls))
     return Means(layout, value, residuals, of_clusters, of_raters, is_share, by_rater)
 
 
-def _unshrunk(sums: Values, share: Values) -> Values:
+def unshrunk(sums: Values, share: Values) -> Values:
     """A group draws the mean towards itself, which shrinks its residuals. A lone group gets no interval anyway."""
     return sums / np.sqrt(np.maximum(1 - share, 1e-6))

@@ -37,6 +37,8 @@ def scores(report: Report) -> Table:
     if rows:
         notes = [f"Vote rule: {report['vote_rule']}.", *_weighing(report), _CLUSTERS[report["protocol"]]]
         notes += [*_vote_counts(report), *spending.widening(report)]
+        if any(bot["stopped"] for bot in bots):
+            notes.append("Labels that came after a bot's last look are not scored.")
         if report["exclusions"]:
             notes.append(f"Left out: {excluded_amount(report)}.")
     gaps = [bot for bot in bots if bot["specific_missing"]]

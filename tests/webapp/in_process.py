@@ -1,5 +1,7 @@
 """The site's actions, called in the test's own process, where the rows can be inspected."""
 
+import io
+
 from django.utils import timezone
 
 from bots import Reply
@@ -10,11 +12,14 @@ from webapp.actions.accounts import researcher_named
 from webapp.actions.campaigns import set_status
 from webapp.actions.creating import create_campaign
 from webapp.actions.expiring import free_expired_holds
+from webapp.actions.importing import import_files
 from webapp.actions.joining import join
 from webapp.definition import from_web
+from webapp.models import Campaign
 from webapp.models.jobs import QUEUES
 from webapp.queries.campaigns import reloaded
 from webapp.queries.participants import participant_with_work
+from webapp.queries.records import export
 from webapp.queries.study import study_of
 
 YES = {"sensible": True, "specific": True}
@@ -85,3 +90,9 @@ def label_with(person, answers_to):
 
 def report_of(campaign):
     return build_report(study_of(reloaded(campaign)))
+
+
+def imported_again(campaign, format):
+    file = io.BytesIO(b"".join(export(campaign, format)))
+    import_files(campaign.owner, f"again-{format}", [(file, f"labels.{format}")])
+    return report_of(Campaign.objects.get(slug=f"again-{format}"))

@@ -30,12 +30,13 @@ PUBLIC = {
 WORK = "state labels messages finish skip last-answer comment next report leave withdraw"
 PARTICIPANTS = {f"{API}work/{call}/" for call in WORK.split()}
 RESEARCHERS = {"/", "/new/", "/account/", f"{API}campaigns/", f"{API}tokens/", f"{API}tokens/<int:token>/"}
+RESEARCHERS |= {f"{API}plan/"}
 CAMPAIGN_PAGES = """
     . progress/ settings/ report/ participants/ data/ bots/<int:bot>/ conversations/ conversations/<int:conversation>/
     participants/<int:participant>/ pay/ release/ wording/
 """
 CAMPAIGN_CALLS = """
-    . open/ pause/ close/ copy/ second-opinion/ preview/ sharing/ progress/ retry/ import/ score/ uploaded-scores/
+    . open/ pause/ close/ copy/ second-opinion/ preview/ sharing/ progress/ retry/ import/ score/ judge/ uploaded-scores/
     report/ plots/<slug:plot>/ scatter/ export/ conversations/ participants/ participants/<int:participant>/link/
     bots/<int:bot>/ bots/<int:bot>/trials/ bots/<int:bot>/trials/<int:trial>/
     participants/<int:participant>/ participants/<int:participant>/exclusion/ apply-flags/ drop-ids/

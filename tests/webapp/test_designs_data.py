@@ -201,7 +201,8 @@ def test_a_release_keeps_its_looks_its_settling_and_its_shared_labels():
         stop_where_due()
     report, files = report_of(campaign), released(campaign)
     assert any(bot["stopped"] for bot in report["looks"]["bots"]) and report["settling"]
-    assert sum(not row["shared_copy"] for row in rows(files, "labels")) == report["labels"] < len(rows(files, "labels"))
+    counted = [row for row in rows(files, "labels") if not row["excluded"]]
+    assert sum(not row["shared_copy"] for row in counted) == report["labels"] < len(counted)
     for text in prose(files):
         assert f"and {report['labels']} labels:" in text and "any of 5 looks" in text and "reply's first 2" in text
     again = imported("x.zip", files["zip"])

@@ -1,6 +1,5 @@
 """Labels that need not be paid for: votes that can change nothing, and a second copy of a reply."""
 
-import io
 import random
 from collections import Counter
 
@@ -11,6 +10,7 @@ from tests.running_site import GENERIC, contexts, recorded
 from tests.webapp.in_process import (
     NO,
     YES,
+    imported_again,
     label_with,
     look,
     newcomer,
@@ -22,10 +22,8 @@ from tests.webapp.in_process import (
 )
 from webapp.actions import excluding, work
 from webapp.actions.campaigns import change_settings
-from webapp.actions.importing import import_files
-from webapp.models import Campaign, Label
+from webapp.models import Label
 from webapp.queries.progress import progress_of
-from webapp.queries.records import export
 
 pytestmark = pytest.mark.django_db
 VAGUE = {"sensible": True, "specific": False}
@@ -42,12 +40,6 @@ def fill(campaign, votes):
     while label_with(newcomer(campaign), next_vote):
         pass
     return given
-
-
-def imported_again(campaign, format):
-    file = io.BytesIO(b"".join(export(campaign, format)))
-    import_files(campaign.owner, f"again-{format}", [(file, f"labels.{format}")])
-    return report_of(Campaign.objects.get(slug=f"again-{format}"))
 
 
 def test_a_reply_is_labelled_only_until_both_majorities_stand():
@@ -129,6 +121,14 @@ def test_identical_replies_are_labelled_once_and_count_for_each_bot(source):
             for bot in report["bots"]
         ]
         assert figures == [pytest.approx([3, 2 / 3, 2 / 3, 3]), pytest.approx([3, 1 / 3, 1 / 3, 2])]
+
+
+def test_part_of_the_way_through_both_bots_have_had_the_same_share_of_identical_replies_labelled():
+    random.seed(0)
+    bots = [recording(name, [f"same {n}" if n % 2 else f"{name} {n}" for n in range(200)]) for name in "ab"]
+    campaign = open_campaign(bots=bots, contexts=contexts(200), raters=1, items_per_participant=150)
+    label_with(newcomer(campaign), lambda reply: NO if reply.startswith("same") else YES)
+    assert [bot["ssa"]["value"] for bot in report_of(campaign)["bots"]] == pytest.approx([0.5, 0.5], abs=0.07)
 
 
 def test_a_bot_that_is_changed_gives_up_the_replies_that_it_shared(site, bot_server):

@@ -12,6 +12,7 @@ from tests.webapp.in_process import (
     NO,
     YES,
     answer,
+    imported_again,
     label_with,
     let_time_run_out,
     living_worker,
@@ -74,6 +75,25 @@ def test_work_goes_on_for_the_undecided_alone_and_for_replies_that_they_share():
     assert rests["x"] == rests["y"]
     stages = {row.name: row.stage for row in campaign.bots.get(name="x").conversations.all()}
     assert seen["same"] == sum(stages[name] <= rests["x"] for name in ("c0", "c99")) > 0
+
+
+def test_a_resting_bot_is_not_scored_on_the_later_replies_that_it_shares():
+    def replies(name):
+        return recording(name, [f"same {n}" if n % 4 == 0 else f"{name} {n}" for n in range(100)])
+
+    campaign = static([replies("bad"), replies("x"), numbered("y", 100)], stop_early=True)
+    seen = Counter()
+
+    def answers_to(reply):
+        seen[bot := reply.split()[0]] += 1
+        return NO if bot == "bad" or (bot == "y" and seen[bot] % 12 == 1) else YES
+
+    run(campaign, answers_to)
+    bad, x, _ = campaign.bots.all()
+    assert bad.rests_since < (x.rests_since or 5)
+    scores = [(bot["turns"], bot["ssa"]["value"]) for bot in report_of(campaign)["bots"]]
+    assert scores[0][0] == 20 * bad.rests_since
+    assert [(bot["turns"], bot["ssa"]["value"]) for bot in imported_again(campaign, "csv")["bots"]] == scores
 
 
 def test_two_bots_that_look_alike_are_given_up_on():

@@ -32,18 +32,19 @@ def create_campaign(owner: User, definition: Definition) -> Campaign:
     for model in set(spec.scorers.values()) - definition.operator_scorers:
         reach.confined_model(model)
     earlier = follow_ups.campaigns_called(spec.compare_with, "compare_with", owner)
-    data, source = dict(definition.data), None
+    data, rules, source = dict(definition.data), spec.rules(), None
     if spec.second_opinion_of:
         [source] = follow_ups.campaigns_called([spec.second_opinion_of], "second_opinion_of", owner)
     elif spec.bots and spec.kind != Campaign.Kind.INTERACTIVE and "contexts" not in data:
-        data["contexts"] = follow_ups.contexts_of(earlier)
+        data["contexts"], sample = follow_ups.contexts_of(earlier)
+        rules["sample"] = spec.sample or sample
     # Participants' chats go in no data file, where a withdrawal would miss them.
     chats = follow_ups.chats_of(source) if source else data.get("conversations")
     fields = {
         "second_opinion_of": source,
         "name": spec.name or spec.slug,
         "kind": spec.kind,
-        "stored_rules": spec.rules(),
+        "stored_rules": rules,
         "further_questions": sorted(question.name for question in spec.questions),
         "operator_scorers": sorted(definition.operator_scorers),
     }

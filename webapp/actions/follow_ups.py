@@ -46,10 +46,11 @@ def chats_of(source: Campaign) -> Rows:
     return rows
 
 
-def contexts_of(earlier: list[Campaign]) -> Rows:
+def contexts_of(earlier: list[Campaign]) -> tuple[Rows, int | None]:
+    """With the size of their sample, which then draws the same ones."""
     for each in earlier:
         if file := each.data_files.filter(purpose="contexts").first():
-            return file.conversations
+            return file.conversations, each.rules.sample
     raise InputError(f"contexts: is required, since {earlier[0].slug} has no file of them")
 
 

@@ -7,6 +7,7 @@ from django.db.models import F, OuterRef, Subquery
 
 from webapp.actions import pairs
 from webapp.actions.scoring import order_as_they_end
+from webapp.keys import key_of
 from webapp.models import Campaign, Conversation, Item, Turn
 from webapp.stages import OUTSIDE_SAMPLE, STAGES, rank_of
 
@@ -55,21 +56,25 @@ class Offer:
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
         self._holders: dict[Hashable, Conversation] = {}
-        self._shared: set[tuple[Hashable, int]] = set()
+        self._bots: dict[Hashable, set[int]] = {}
         self._places: list[Place] = []
         self._twins: list[Conversation] = []
+        self._queues: dict[int, int] = {}  # a holder's, where it is another bot's
 
     def know(self, row: Conversation, key: Hashable) -> None:
         """One that has its items already."""
         self._holders[key] = row
-        self._shared.add((key, row.bot_id))
+        self._bots[key] = {row.bot_id}
 
     def add(self, row: Conversation, replies: list[int], key: Hashable | None) -> int:
         """`key` is equal where all the messages are. Returns how many items it needs of its own."""
         if row.stage == OUTSIDE_SAMPLE:
             return 0
-        if key in self._holders and (key, row.bot_id) not in self._shared:
-            self._shared.add((key, row.bot_id))
+        if key in self._holders and row.bot_id not in self._bots[key]:
+            self._bots[key].add(row.bot_id)
+            # Each bot's queue takes an equal part, or the shorter would run ahead, with few shared replies labelled.
+            if key_of(row.name, row.bot_id) % len(self._bots[key]) == 0:
+                self._queues[self._holders[key].pk] = row.bot_id
             row.same_as = self._holders[key]
             self._twins.append(row)
             return 0
@@ -84,7 +89,10 @@ class Offer:
         if self._twins:
             Conversation.objects.bulk_update(self._twins, ["same_as"])
             _link(self._twins, "conversation__twins")
-        self._places, self._twins = [], []
+            for bot in self.campaign.bots.filter(pk__in=set(self._queues.values()), rests_since=None):
+                holders = [holder for holder, queue in self._queues.items() if queue == bot.pk]
+                Item.objects.filter(conversation__in=holders).update(bot=bot)
+        self._places, self._twins, self._queues = [], [], {}
 
 
 def offer_answered(campaign: Campaign, context_ids: Collection[str]) -> None:

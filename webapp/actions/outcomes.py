@@ -14,7 +14,7 @@ from webapp.actions import live_replies, pacing, scoring, static_replies
 from webapp.actions.jobs import dispatch, held
 from webapp.actions.writing import writing
 from webapp.models import Campaign, Failure, Job
-from webapp.models.jobs import UNFINISHED
+from webapp.models.jobs import SCORING, UNFINISHED
 from webapp.queries import workers
 from webapp.queries.campaigns import reloaded
 
@@ -67,7 +67,7 @@ def fail(claimed: Job, error: BotError) -> None:
             return
         now = timezone.now()
         job.failures, job.failing_since = job.failures + 1, job.failing_since or now
-        _note_failure(job, f"Scoring {job.payload['metric']}: {error}" if job.kind == Job.Kind.SCORES else str(error))
+        _note_failure(job, f"{SCORING}{job.payload['metric']}: {error}" if job.kind == Job.Kind.SCORES else str(error))
         if error.retry and (wait := _seconds_until_retry(job)):
             longest = LONGEST_LIVE_WAIT if job.is_live else LONGEST_BACKGROUND_WAIT
             job.status = Job.Status.WAITING

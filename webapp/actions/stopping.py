@@ -2,6 +2,8 @@
 
 import logging
 
+from django.db.models import Q
+
 from evaluation.looks import decided_bots, narrow_bots
 from evaluation.records import InputError
 from evaluation.study import Study
@@ -80,7 +82,8 @@ def _verdict(campaign: Campaign, study: Study, at_work: set[int]) -> tuple[set[i
 def _rest(campaign: Campaign, resting: list[Bot], others: list[Bot], look: int) -> None:
     Bot.objects.filter(pk__in=[bot.pk for bot in resting]).update(rests_since=look)
     for bot in others:  # a reply that it shares must go on being labelled
-        Item.objects.filter(bot__in=resting, conversation__twins__bot=bot).update(bot=bot)
+        is_its_too = Q(conversation__bot=bot) | Q(conversation__twins__bot=bot)
+        Item.objects.filter(is_its_too, bot__in=resting).update(bot=bot)
     unanswered = Conversation.objects.filter(bot__in=resting, turns__status=Turn.Status.PENDING)
     for names in batches(list(unanswered.values_list("name", flat=True)) if others and campaign.size else []):
         offer_answered(campaign, names)  # the others' replies need wait for theirs no longer

@@ -11,7 +11,7 @@ from bots.specs import KINDS, LocalSpec, ModelSpec
 from webapp.models.participants import new_secret
 from webapp.models.sealing import sealed, unsealed
 from webapp.questions import SSA_QUESTIONS, Question
-from webapp.spec import Rules
+from webapp.spec import Rules, usual_metrics
 
 LOCAL_KINDS = [kind for kind, spec in KINDS.items() if issubclass(spec, ModelSpec)]
 TYPING_SECONDS = [5, 8, 12]  # a human bot's reply times, until its own are known
@@ -84,8 +84,7 @@ class Campaign(models.Model):
 
     @property
     def automatic_metrics(self) -> list[str]:
-        default = ["flowscore"] if self.is_interactive else []
-        return default if self.rules.metrics is None else self.rules.metrics
+        return usual_metrics(self.kind) if self.rules.metrics is None else self.rules.metrics
 
     @property
     def items_per_static_reply(self) -> int:

@@ -47,6 +47,7 @@ class Job(models.Model):
 
 LIVE = (Job.Kind.LIVE_REPLY, Job.Kind.TRIAL)
 UNFINISHED = (Job.Status.WAITING, Job.Status.LEASED)
+SCORING = "Scoring "  # starts the cause of a failure that is not the bot's
 QUEUES = ["replies", "background"]
 
 
@@ -64,3 +65,7 @@ class Failure(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bot", "cause"], name="one_row_for_a_cause")]
+
+    @property
+    def is_of_a_scorer(self) -> bool:
+        return self.cause.startswith(SCORING)

@@ -17,7 +17,7 @@ class Item(models.Model):
     position = models.PositiveIntegerField(null=True)
     task = models.CharField(max_length=7, choices=Task, default=Task.LABEL)
     rival = models.ForeignKey("Conversation", models.CASCADE, null=True, related_name="rival_items")
-    # Whose queue it is in: its conversation's bot's, unless it is a recheck or that bot rests.
+    # Whose queue it is in: its conversation's bot's, unless it is shared, a pair or a recheck.
     bot = models.ForeignKey("Bot", models.CASCADE, related_name="items", db_index=False)
     # The raters, less `spared` and the labels that count or are held. Below 0 where more came than are now wanted.
     free_slots = models.IntegerField(default=0)

@@ -93,7 +93,12 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
         "pay": pay_figures(campaign) if campaign.takes_participants else None,
         "bots": bots,
         "failures": [
-            {"bot": failure.bot.name, "cause": failure.cause, "count": failure.count, "last_at": failure.last_at}
+            {
+                "bot": None if failure.is_of_a_scorer else failure.bot.name,
+                "cause": failure.cause,
+                "count": failure.count,
+                "last_at": failure.last_at,
+            }
             for failure in failures[:FAILURES_SHOWN]
         ],
         "scoring_batches_left": sum(

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -21,6 +22,7 @@ from webapp.queries.scores import current_metrics
 
 PAGE_SECONDS = 0.04
 LARGEST_PAGE = 2000
+TOO_LATE = "given after its bot's last look"
 SCORES_KEY, VERSIONS_KEY = "automatic_metrics", "automatic_metric_versions"
 
 # Labels have few distinct answers, so parsing each spelling once is most of an export's or report's speed.
@@ -138,7 +140,7 @@ def all_records(campaign: Campaign, with_extra: bool = True) -> Iterator[records
             add_scores(page, metrics)
             # Conversations differ a thousandfold in size, so pages are sized by the work that the last one took.
             size = min(int(size * PAGE_SECONDS / (time.perf_counter() - started)) + 10, 4 * size, LARGEST_PAGE)
-            yield from page.values()
+            yield from (_cut_off(record, bot.rests_since) for record in page.values())
             remaining = conversations.filter(pk__gt=ids[-1])
     # An import replaces the conversations that it adds labels to, so pages before and after it don't add up.
     if campaign.imported_files.count() != imports or not listed().filter(pk=campaign.pk).exists():
@@ -148,3 +150,16 @@ def all_records(campaign: Campaign, with_extra: bool = True) -> Iterator[records
 def export(campaign: Campaign, format: str) -> Iterator[bytes]:
     conversations = all_records(campaign, with_extra=format == "jsonl")
     return write_conversations(conversations, format, campaign.further_questions, has_pairs(campaign))
+
+
+def _cut_off(record: records.Conversation, last_look: int | None) -> records.Conversation:
+    """A file must say which labels the report leaves out."""
+    if last_look and (record.stage or 0) > last_look:
+        for message in record.messages:
+            message.labels = list(map(_too_late, message.labels))
+        record.ratings = list(map(_too_late, record.ratings))
+    return record
+
+
+def _too_late(label: records.Label) -> records.Label:
+    return replace(label, excluded=label.excluded or TOO_LATE)

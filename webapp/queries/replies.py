@@ -4,30 +4,38 @@ from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 
 from evaluation.study import UNKNOWN_RATER, Ids, Replies
 from evaluation.variance import renumber
-from webapp.models import Item, Turn
+from webapp.models import Bot, Item, Turn
 from webapp.queries.label_columns import LabelColumns, as_ids
 from webapp.queries.metric_columns import turn_ids
 from webapp.queries.pieces import pieces
+from webapp.stages import STAGES
 
 ITEM, BOT, CONVERSATION, CONTEXT, TURN, STAGE, TEXT = range(7)
 _TURN_FIELDS = ("conversation__bot", "conversation", "context_key", "position", "conversation__stage", "text_key")
 
 
 def turns_and_wholes(place: dict[int, int]) -> tuple[Ids, Ids]:
-    """In order of item. A whole conversation's row has only the first three columns."""
+    """In order of item. A whole conversation's row has the first three columns, and then its stage."""
     turn_rows, whole_rows = [], []
     for items in pieces(Item.objects.all(), place):
         turn_rows.append(_table(Turn.objects.filter(item__in=items), ("item", *_TURN_FIELDS), place))
         wholes = items.filter(position=None, rival=None)
-        whole_rows.append(_table(wholes, ("pk", "conversation__bot", "conversation"), place))
-        twins = ("pk", "conversation__twins__bot", "conversation__twins")
+        whole_rows.append(_table(wholes, ("pk", "conversation__bot", "conversation", "conversation__stage"), place))
+        twins = ("pk", "conversation__twins__bot", "conversation__twins", "conversation__twins__stage")
         whole_rows.append(_table(wholes.filter(conversation__twins__isnull=False), twins, place))
-    turns, whole = _in_order(turn_rows, 7), _in_order(whole_rows, 3)
+    turns, whole = _in_order(turn_rows, 7), _in_order(whole_rows, 4)
     turns[:, TURN] = turn_ids(turns[:, CONVERSATION], turns[:, TURN])
     return turns, whole
+
+
+def scored(table: Ids, stages: Ids, bots: list[Bot]) -> Ids:
+    """Without rechecks, or what came after a bot's last look: mostly replies that it shares, and so no fair sample."""
+    last = as_ids([*(bot.rests_since or STAGES for bot in bots), -1])
+    return table[stages <= last[table[:, BOT]]]
 
 
 def as_replies(turns: Ids) -> Replies:
@@ -46,17 +54,19 @@ def _in_order(tables: list[Ids], width: int) -> Ids:
     return table[np.argsort(table[:, ITEM], kind="stable")]
 
 
-def shared_again(turns: Ids, labels: LabelColumns) -> Ids:
+def shared_again(turns: Ids, labels: LabelColumns, is_counted: NDArray[np.bool_]) -> Ids:
     """A file gives a shared label once for each bot. Replies that match in text and in every label are rejoined."""
     imported = np.flatnonzero(turns[:, TEXT])
     said = renumber(turns[imported, CONTEXT] ^ turns[imported, TEXT])
     alike = imported[np.bincount(said)[said] > 1]
     if not len(alike):
         return turns
-    theirs = labels.chosen(np.isin(labels.item, turns[alike, ITEM]))
-    given: dict[int, set[tuple[int, int]]] = {}
-    for item, rater, answer in zip(theirs.item.tolist(), theirs.rater.tolist(), theirs.answer.tolist(), strict=True):
-        given.setdefault(item, set()).add((rater, answer if rater != UNKNOWN_RATER else -item))
+    theirs = np.isin(labels.item, turns[alike, ITEM])
+    given: dict[int, set[tuple[int, int, int]]] = {}
+    for item, rater, answer, counts in (
+        np.stack([labels.item, labels.rater, labels.answer, is_counted]).T[theirs].tolist()
+    ):
+        given.setdefault(item, set()).add((rater, answer if rater != UNKNOWN_RATER else -item, counts))
     firsts: dict[object, tuple[int, int]] = {}
     for row in alike:
         item, bot, _, context, _, _, text = turns[row].tolist()

@@ -15,8 +15,9 @@ from webapp.queries.metric_columns import metrics_of
 from webapp.queries.pieces import pieces
 from webapp.queries.preferences import preferences_of
 from webapp.queries.ratings import ratings_of
+from webapp.queries.records import TOO_LATE
 from webapp.queries.repeats import repeated_exclusions
-from webapp.queries.replies import BOT, ITEM, as_replies, shared_again, turns_and_wholes
+from webapp.queries.replies import ITEM, STAGE, as_replies, scored, shared_again, turns_and_wholes
 
 Ending = Conversation.Ending
 IS_CHAT = Q(participant__isnull=False) | Q(ending__in=[Ending.FINISHED, Ending.ABANDONED, Ending.CLOSED])
@@ -49,9 +50,11 @@ def _read(campaign: Campaign, earlier: list[Campaign]) -> Study:
 
     # Read after the labels, so that each label's turn is there while people go on labelling.
     every_turn, wholes = turns_and_wholes(with_rechecks)
-    turns = shared_again(every_turn[every_turn[:, BOT] < len(bots)], every_label)
+    turns = shared_again(scored(every_turn, every_turn[:, STAGE], bots), every_label, is_counted)
     if excluded:
         excluded -= repeated_exclusions(turns)
+    if any(bot.rests_since for bot in bots):  # in a dataset, the stages leave those labels out already
+        excluded = Counter({key: count for key, count in excluded.items() if key[1] != TOO_LATE})
     if earlier:
         turns = on_own_contexts(turns, campaign, sum(bot.campaign_id == campaign.pk for bot in bots))
     settled_of, labels = _settled_of([campaign, *earlier], labels)
@@ -69,7 +72,7 @@ def _read(campaign: Campaign, earlier: list[Campaign]) -> Study:
         any(each.simulated for each in (campaign, *earlier)),
         [_facts(bot, campaign, counts[bot.pk]) for bot in bots],
         *_voted(labels, turns),
-        ratings_of(campaign, wholes[wholes[:, BOT] < len(bots)], labels, turns, first),
+        ratings_of(campaign, scored(wholes, wholes[:, -1], bots), labels, turns, first),
         live=campaign.is_interactive if campaign.takes_participants else None,
         metrics=metrics_of(campaign, place, left_out),
         exclusions=exclusions,
