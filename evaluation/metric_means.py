@@ -28,6 +28,7 @@ def describe(metric: Metric) -> dict[str, Any]:
         "is_baseline": metric.is_baseline,
         "conversations": int(np.isfinite(metric.conversations.value).sum()),
         "unscored": metric.unscored,
+        "model_labelled": metric.judged is not None,
         "pooled": bool(metric.bots),
     }
 

@@ -15,6 +15,8 @@ SIDES: dict[str, float] = {"left": 1, "right": 0}  # where that conversation was
 PAIR_ANSWERS: dict[str, dict[str, float]] = {"outcome": OUTCOMES, "side": SIDES}
 _OPPOSITES = {"win": "loss", "loss": "win", "tie": "tie", "left": "right", "right": "left"}
 
+TOO_LATE = "given after its bot's last look"  # the rule by which an export excludes such a label
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and is fit to show to the person who sent it."""

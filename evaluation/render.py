@@ -36,7 +36,7 @@ def as_text(report: Report) -> str:
 
 def as_latex(report: Report) -> str:
     """Scores, win rates, ratings and correlations, as booktabs tables. Excluded raters are listed as text."""
-    wanted = ("scores", "pairwise-", "excluded", "rating-", "correlations-")
+    wanted = ("scores", "differences-ssa", "rechecks", "pairwise-", "excluded", "rating-", "correlations-")
     tables = [table for table in report_tables(report, by_level=True) if table.key.startswith(wanted)]
     head = [r"% Needs \usepackage{booktabs}.", *([f"% {SIMULATED}"] if report["simulated"] else [])]
     name = report["campaign"]["name"]

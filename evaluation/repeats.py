@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evaluation.records import Conversation, Label
+from evaluation.records import TOO_LATE, Conversation, Label
 
 
 class Repeats:
@@ -14,7 +14,7 @@ class Repeats:
         for turn, said, labels in _labelled(record):
             given = [(each.rater, each.seconds, *sorted(each.answers.items())) for each in labels if each.rater]
             is_known = len(given) == len(labels)  # an unknown rater may be anyone
-            key = hash((said, frozenset(given)))
+            key = hash((said, frozenset(given), labels[0].excluded == TOO_LATE))
             yield turn, labels, is_known and self._first_bots.setdefault(key, record.bot) != record.bot
 
 

@@ -13,7 +13,6 @@ from scipy.special import ndtr, ndtri
 LOOKS = 5
 SHAPE = 0.25
 FUTILITY = {2: 0.3, 3: 0.8, 4: 1.3}  # below this |z|, going on would hardly ever show a difference
-SIZE_FACTOR = 1.15  # the most contexts that it needs, against a fixed study of the same power
 _NODES, _WEIGHTS = leggauss(48)
 
 

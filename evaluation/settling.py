@@ -15,7 +15,7 @@ from evaluation.study import Ids, Values, Votes
 FEWEST_TO_RECOGNISE = 5  # replies that stopped at once
 CLEAR_SHARE = 0.7  # of the replies with the fewest votes are unanimous; the rest are waiting for more
 STRAY_SHARE = 0.05  # corrections leave some replies with votes that the rule would not have asked for
-MISPLACED_SHARE = 0.01  # of replies may have their votes in an impossible order, before the table counts as sorted
+MISPLACED_SHARE = 0.1  # of disputed replies may have an impossible order of votes, before a table counts as sorted
 SHUFFLES = 50
 
 
@@ -75,7 +75,7 @@ def possible_order(votes: Votes, raters: int) -> Ids:
     """
     order, chance = np.arange(len(votes.item)), np.random.default_rng(0)
     misplaced = np.unique(votes.item[~is_needed(votes, raters)])
-    if len(misplaced) <= MISPLACED_SHARE * len(np.unique(votes.item)):
+    if len(misplaced) <= MISPLACED_SHARE * (places(votes.item) == fewest_votes(raters)).sum():
         return order
     redo = order.copy()
     for _ in range(SHUFFLES):

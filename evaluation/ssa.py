@@ -128,7 +128,8 @@ def _seen_weights(design: Design, raters: int, answers: Values) -> Values:
     layout = design.layout
     early = totals(layout.row, answers * (design.place[design.vote] < raters - 1), len(layout.bot))
     weights = np.where(2 * early == raters - 1, raters / fewest_votes(raters), 0)
-    return np.where((layout.answers == raters) & (raters % 2 == 1), weights, 1)[layout.row]
+    was_spared = np.bincount(layout.bot, layout.answers < raters, layout.bots)[layout.bot] > 0  # or its bot shows all
+    return np.where((layout.answers == raters) & (raters % 2 == 1) & was_spared, weights, 1)[layout.row]
 
 
 def _mean_votes(design: Design, answers: Values) -> tuple[Values, Values]:

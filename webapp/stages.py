@@ -6,6 +6,8 @@ from webapp.keys import key_of
 
 STAGES = 5  # one for each look
 OUTSIDE_SAMPLE = 0
+# Drawing from the front of a queue completes replies early; drawing at random within it mixes who rates with whom.
+WINDOW = 100
 _BITS = 56
 
 

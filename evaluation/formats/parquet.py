@@ -2,8 +2,6 @@
 
 import io
 import json
-import pickle
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
@@ -14,6 +12,7 @@ import pyarrow.parquet as pq
 from evaluation.formats import limits
 from evaluation.formats.faults import unpacking
 from evaluation.formats.labels import written_rule
+from evaluation.formats.spool import Spool
 from evaluation.formats.table import columns
 from evaluation.formats.table.cells import TypedCells
 from evaluation.formats.table.flatten import Place, Rows, flatten
@@ -41,15 +40,12 @@ def write(conversations: Iterable[Conversation], questions: Sequence[str], has_p
         return
     # A column has one type, which only the last answer settles, so the groups wait on disk until then.
     kinds: dict[str, set[type]] = {question: set() for question in further}
-    with tempfile.TemporaryFile() as spool:
-        count = 0
+    with Spool[Any]() as spool:
         for group in groups:
             for seen, answers in zip(kinds.values(), group[1], strict=True):
                 seen.update(map(type, answers))
-            pickle.dump(group, spool)
-            count += 1
-        spool.seek(0)
-        yield from _file((pickle.load(spool) for _ in range(count)), kinds, has_pairs)
+            spool.add(group)
+        yield from _file(iter(spool), kinds, has_pairs)
 
 
 def _rows(stream: BinaryIO) -> Iterator[Sequence[object]]:

@@ -54,6 +54,8 @@ class _Covariance:
 
 def fit_pilot(study: Study, protocol: Protocol, usual: Spread) -> Pilot:
     """`usual` stands in for what the pilot can't show."""
+    if study.preferences and not len(study.votes.item):
+        raise InputError(f"pilot: {study.slug} compares pairs, so it shows nothing of SSA.")
     design = infer_design(study)
     votes, layout = design.votes, design.layout
     answers = np.stack([votes.sensible, ssa.gate(votes)])[:, design.vote]
@@ -87,14 +89,18 @@ def fit_pilot(study: Study, protocol: Protocol, usual: Spread) -> Pilot:
     for _ in range(14):
         total = (low + high) / 2
         crowd = _crowd_at(total, rates, found, usual, float(residuals.var()))
-        low, high = (total, high) if math.hypot(crowd.of_reply, crowd.of_person) > total else (low, total)
+        # No part can pass the total, so one that equals it has been cut short.
+        low, high = (total, high) if math.hypot(crowd.of_reply, crowd.of_person) > 0.999 * total else (low, total)
     return Pilot(crowd, float(rates.mean()), labels, raters, _assumed(set(found), protocol))
 
 
 def _check_amounts(slug: str, counts: list[int]) -> None:
     if any(count < fewest for count, fewest in zip(counts, FEWEST.values(), strict=True)):
         has, needs = (", ".join(map("{:,} {}".format, each, FEWEST)) for each in (counts, FEWEST.values()))
-        raise InputError(f"pilot: {slug} has too little data. It has {has}; a pilot needs {needs}.")
+        raise InputError(
+            f"pilot: {slug} has too little data. It has {has}; a pilot needs {needs}. Only bots with "
+            f"{FEWEST_FOR_A_BOT} labels count, and not the votes that only a disputed reply got."
+        )
 
 
 def _check_suits(slug: str, protocol: Protocol, found: dict[str, _Covariance]) -> None:
@@ -188,6 +194,9 @@ def _spread(parts: dict[str, float], by_bot: float, usual: Spread) -> Spread:
     of_turn = usual.context**2 + usual.reply**2
     reply = parts.get("reply", chat + of_turn)
     context = min(reply, parts.get("context", max(0, reply - chat) * usual.context**2 / of_turn))
-    chat, by_bot = min(chat, reply - context), min(by_bot, person)
+    chat, person = (
+        min(chat, reply - context),
+        max(by_bot, person),
+    )  # raters who seem alike must not make any pool enough
     variances = context, reply - context - chat, person - by_bot, chat, by_bot
     return Spread(*(math.sqrt(max(0, variance)) for variance in variances))

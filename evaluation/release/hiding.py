@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from evaluation.formats.labels import SSA
-from evaluation.records import PAIR_ANSWERS, Comparison, Conversation, Label, Message
+from evaluation.records import PAIR_ANSWERS, TOO_LATE, Comparison, Conversation, Label, Message
 from evaluation.release.masks import Masks
 from evaluation.study import Study
 
@@ -119,7 +119,7 @@ class Hider:
             rater = self.pseudonym(label.rater)
             if label.source == "model" and label.rater:
                 rater = self.masks.masked_apart(without_place(label.rater))
-            rule = label.excluded and self.masks.masked(label.excluded)
+            rule = label.excluded if label.excluded in (None, TOO_LATE) else self.masks.masked(str(label.excluded))
             version = label.instructions and self.masks.masked(label.instructions)
             if answers:
                 hidden.append(Label(rater, answers, label.source, label.seconds, version, rule))

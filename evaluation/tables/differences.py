@@ -33,7 +33,7 @@ def differences(report: Report, key: str, target: str) -> Table:
     if paired:
         of_turns = is_score or report["questions"][target]["per"] == "turn"
         shared = "conversations" if not of_turns else "raters" if report["protocol"] == "interactive" else "contexts"
-        notes.append(f"Paired{'' if paired == len(pairs) else ' where possible'}, on the {shared} that two bots share.")
+        notes.append(f"Each bot's whole score is used. The interval is paired on any {shared} that two bots share.")
     notes += spending.widening(report)
     if any(pair.get("look") for pair in pairs):
         notes.append("A difference at a look comes from the labels that it read, so it may not match the scores'.")

@@ -38,7 +38,7 @@ def scores(report: Report) -> Table:
         notes = [f"Vote rule: {report['vote_rule']}.", *_weighing(report), _CLUSTERS[report["protocol"]]]
         notes += [*_vote_counts(report), *spending.widening(report)]
         if any(bot["stopped"] for bot in bots):
-            notes.append("Labels that came after a bot's last look are not scored.")
+            notes.append("Where a bot's labelling stopped early, labels that came after that look are not scored.")
         if report["exclusions"]:
             notes.append(f"Left out: {excluded_amount(report)}.")
     gaps = [bot for bot in bots if bot["specific_missing"]]

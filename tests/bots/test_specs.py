@@ -27,7 +27,7 @@ def test_the_defaults_are_the_papers_for_a_local_model_and_neutral_for_a_server(
         ("generic", "should be a mapping of names to values"),
         (
             {"kind": "gpt"},
-            "kind: should be one of 'transformers', 'openai', 'generic', 'recorded', 'dialoflow', "
+            "kind: should be one of 'transformers', 'openai', 'generic', 'recorded', 'human', 'dialoflow', "
             "'meena', 'skt', 'sc-seq2seq', 'bert-sl'",
         ),
         ({**LOCAL, "temprature": 1}, "temprature: unknown field; did you mean temperature?"),

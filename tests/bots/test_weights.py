@@ -77,12 +77,12 @@ def test_a_pickle_that_is_listed_as_a_shard_is_not_loaded(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_no_source_file_unpickles_or_trusts_remote_code_save_two_that_read_back_their_own_temporary_files():
+def test_no_source_file_unpickles_or_trusts_remote_code_save_one_that_reads_back_its_own_temporary_files():
     risky = re.compile(r"pickle\b|joblib|(?<!safetensors\.)torch\.load|trust_remote_code\W+True|unsafe_load|full_load")
     root = Path(bots.__file__).parent.parent
     sources = [path for package in ("bots", "evaluation", "webapp") for path in (root / package).rglob("*.py")]
     found = {path.relative_to(root).as_posix() for path in sources if risky.search(path.read_text("utf-8"))}
-    assert found == {"evaluation/formats/parquet.py", "evaluation/formats/table/gather.py"}
+    assert found == {"evaluation/formats/spool.py"}
 
 
 def test_a_classifier_is_not_given_a_random_head_and_passed_off_as_a_chatbot(tmp_path):

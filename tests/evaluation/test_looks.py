@@ -15,7 +15,7 @@ from benchmarks.savings.sizing import Model
 from benchmarks.savings.worlds import Live, Static
 from evaluation.looks import decided_bots, narrow_bots
 from evaluation.report import build_report
-from evaluation.sequential import LOOKS, SIZE_FACTOR, bound, level_at, repeated_p
+from evaluation.sequential import LOOKS, bound, level_at, repeated_p
 from evaluation.simulation import DBDC3_LIKE, MEENA_LIKE
 from evaluation.study import UNKNOWN_RATER, BotFacts, Replies, Study, Votes
 
@@ -70,7 +70,7 @@ def test_the_repeated_p_is_the_alpha_whose_bound_is_just_reached():
 @pytest.mark.parametrize("power", [0.8, 0.9])
 def test_the_size_factor_keeps_the_power(power):
     model = Model(difference=0.05, a=0.3, b=0, df=np.inf)
-    size = round(SIZE_FACTOR * model.size(power, stops_early=False))
+    size = round(1.15 * model.size(power, stops_early=False))
     assert model.power(size, stops_early=True) == pytest.approx(power, abs=0.012)
 
 

@@ -14,8 +14,15 @@ from evaluation.planning.model import ONE_VOTE, PAPER, level_of, rates
 from evaluation.planning.pilot import fit_pilot
 from evaluation.planning.plan import build_plan, levels_of
 from evaluation.records import InputError
-from evaluation.sequential import FUTILITY, LOOKS, SIZE_FACTOR, bound
-from evaluation.simulation import DBDC3_LIKE, MEENA_LIKE, simulate_interactive, simulate_static, solve_intercepts
+from evaluation.sequential import FUTILITY, LOOKS, bound
+from evaluation.simulation import (
+    DBDC3_LIKE,
+    MEENA_LIKE,
+    Spread,
+    simulate_interactive,
+    simulate_static,
+    solve_intercepts,
+)
 
 RATES = [(0.8, 0.65), (0.55, 0.3)]
 MANY = 10**9
@@ -83,7 +90,7 @@ def test_designs_save_in_the_known_order_and_the_scales_convert_both_ways():
     labels = [rows[key]["labels"]["expected"] for key in ("paper", "settled", "settled-early", "mean", "mean-early")]
     assert labels == sorted(labels, reverse=True) and labels[-1] < labels[0] / 2
     assert (plan["recommended"], plan["recommended_majority"]) == ("mean-early", "settled-early")
-    assert rows["mean-early"]["size"] / rows["mean"]["size"] == pytest.approx(SIZE_FACTOR, abs=0.02)
+    assert rows["mean-early"]["size"] / rows["mean"]["size"] == pytest.approx(1.15, abs=0.02)
     assert rows["settled-early"]["labels"]["most"] == 2 * 5 * rows["settled-early"]["size"]
     for row in rows.values():
         assert 0.8 <= row["power"] < 0.802
@@ -155,3 +162,11 @@ def test_an_unsuitable_pilot_says_why():
     ]:
         with pytest.raises(InputError, match=cause):
             fit_pilot(study, protocol, DBDC3_LIKE)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pilot_whose_raters_are_all_alike_still_shows_its_replies_variance_and_asks_for_a_pool(seed):
+    alike = Spread(context=0, reply=2, rater=0, chat=0, rater_by_bot=0)
+    study = simulate_static([(0.7, 0.5), (0.5, 0.3)], 100, 30, votes=3, seed=seed, spread=alike)
+    crowd = fit_pilot(study, "contexts", DBDC3_LIKE).crowd
+    assert 1.4 < crowd.of_reply < 2.8 and crowd.spread.rater_by_bot > 0.15

@@ -36,7 +36,8 @@ CAMPAIGN_PAGES = """
     participants/<int:participant>/ pay/ release/ wording/
 """
 CAMPAIGN_CALLS = """
-    . open/ pause/ close/ copy/ second-opinion/ preview/ sharing/ progress/ retry/ import/ score/ judge/ uploaded-scores/
+    . open/ pause/ close/ copy/ second-opinion/ preview/ sharing/ progress/ retry/ import/ score/ judge/
+    uploaded-scores/
     report/ plots/<slug:plot>/ scatter/ export/ conversations/ participants/ participants/<int:participant>/link/
     bots/<int:bot>/ bots/<int:bot>/trials/ bots/<int:bot>/trials/<int:trial>/
     participants/<int:participant>/ participants/<int:participant>/exclusion/ apply-flags/ drop-ids/

@@ -203,8 +203,9 @@ def test_a_release_keeps_its_looks_its_settling_and_its_shared_labels():
     assert any(bot["stopped"] for bot in report["looks"]["bots"]) and report["settling"]
     counted = [row for row in rows(files, "labels") if not row["excluded"]]
     assert sum(not row["shared_copy"] for row in counted) == report["labels"] < len(counted)
+    given = sum(not row["shared_copy"] for row in rows(files, "labels"))
     for text in prose(files):
-        assert f"and {report['labels']} labels:" in text and "any of 5 looks" in text and "reply's first 2" in text
+        assert f"and {given} labels:" in text and "any of 5 looks" in text and "reply's first 2" in text
     again = imported("x.zip", files["zip"])
     assert figures(report_of(again)) == figures(report)
     assert figures(report_of(imported("x.zip", released(again)["zip"]))) == figures(report)
@@ -230,3 +231,10 @@ def test_a_judge_is_called_model_labelled_and_its_key_and_address_are_left_out()
     files = released(campaign)
     assert all("`judge` is model-labelled" in text and "mean of its votes" in text for text in prose(files))
     assert [name for name, content in files.items() if b"judge.invalid" in content or b"Zq81" in content] == []
+
+
+def test_a_rival_may_have_any_name_and_an_import_only_so_many_bots():
+    pair = "bot,context,reply,rival_bot,rival_reply,outcome\na,Q,1,relabelled from x,2,win"
+    assert report_of(imported("pair.csv", pair))["pairwise"]["labels"] == 1
+    with pytest.raises(InputError, match="at most 500 bots"):
+        imported("many.csv", "bot,context,reply,sensible\n" + "".join(f"b{n},Q,A,1\n" for n in range(501)))

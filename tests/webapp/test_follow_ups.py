@@ -1,5 +1,7 @@
 """A second opinion on a campaign's chats, and new bots against an old campaign's."""
 
+import io
+
 import pytest
 
 from evaluation.records import InputError
@@ -23,8 +25,10 @@ from webapp.actions import excluding, work
 from webapp.actions.accounts import researcher_named
 from webapp.actions.campaigns import change_settings, delete_campaign, set_status, share
 from webapp.actions.creating import ask_second_opinion, copy_campaign, create_campaign
+from webapp.actions.importing import import_files
 from webapp.definition import from_web
 from webapp.models import Check, Job, Label, Turn
+from webapp.queries.scores import scorable
 
 pytestmark = pytest.mark.django_db
 
@@ -167,3 +171,16 @@ def test_a_new_bot_is_labelled_on_the_earlier_campaign_s_sample():
     new = open_campaign("new", bots=[numbered("new", 12)], compare_with="old", raters=2, recheck=0)
     label_with(newcomer(new), lambda _: YES)
     assert [bot["turns"] for bot in report_of(new)["bots"]] == [4, 4]
+
+
+def test_a_recheck_outlives_a_later_import_and_is_not_scored_by_metrics():
+    def load(rater):
+        rows = "".join(f"old,c{n},Context {n}.,old {n},{rater},1,1\n" for n in range(3))
+        table = f"bot,conversation,context,reply,rater,sensible,specific\n{rows}"
+        import_files(researcher_named("ada"), "old", [(io.BytesIO(table.encode()), "old.csv")])
+
+    load("first")
+    new = open_campaign("new", bots=[numbered("new", 3)], contexts=contexts(3), compare_with="old")
+    label_with(newcomer(new), lambda _: NO)
+    load("second")
+    assert (report_of(new)["rechecks"][0]["replies"], scorable(new).count()) == (3, 3)

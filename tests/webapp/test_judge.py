@@ -10,6 +10,7 @@ from bots.scorers.judge.entries import judge_entry
 from evaluation.records import InputError
 from tests.openai_server import Answer
 from tests.running_site import GENERIC, contexts, hosted, new_slug, recorded
+from tests.webapp.in_process import open_campaign
 from tests.webapp.test_scoring import imported, scored
 from webapp.actions import judging
 from webapp.actions.accounts import researcher_named
@@ -117,3 +118,14 @@ def test_the_operator_s_judge_is_lent_but_can_t_be_kept_or_moved(tmp_path, bot_s
     assert [len(job.payload["conversations"]) for job in Job.objects.filter(payload__metric="judge")] == [3]
     judging.dismiss(campaign)
     assert reloaded(campaign).rules.metrics == [] and not Job.objects.filter(payload__metric="judge").exists()
+
+
+@pytest.mark.django_db
+def test_a_judge_that_is_named_later_reads_what_comes_and_keeps_its_settings_when_its_key_is_renewed():
+    campaign = open_campaign(bots=[GENERIC], contexts=contexts(1))
+    entry = {"kind": "openai", "url": "http://127.0.0.1:9/v1", "model": "big"}
+    judging.appoint(campaign, judge_entry(entry | {"system": "Be strict.", "key": "sk-old"}), trusted=True)
+    for renewal in ({"key": KEY}, {}):
+        judging.appoint(campaign, judge_entry(entry | renewal))
+        assert [judge_of(reloaded(campaign)).entry()[name] for name in ("system", "key")] == ["Be strict.", KEY]
+    assert reloaded(campaign).automatic_metrics == ["judge"]

@@ -30,7 +30,7 @@ def test_without_an_api_the_download_says_what_each_ending_is_due(db):
     desk.person('Zoë, "Z"', excluded="careless", withdrawn=True)
     content = desk.client.get("/api/v1/campaigns/study/pay/owed/").content.decode("utf-8-sig")
     assert {row["id"]: row["due"] for row in csv.DictReader(io.StringIO(content))} == {
-        **dict.fromkeys(["finished", "no_more_work", "bot_failed", "reported", 'Zoë, "Z"'], "2.50"),
+        **dict.fromkeys(["finished", "no_more_work", "bot_failed", "no_partner", "reported", 'Zoë, "Z"'], "2.50"),
         **dict.fromkeys(["left_early", "full"], "0.84"),
         **dict.fromkeys(["failed_test", "no_consent", "'=1+1"], "0.00"),
     }

@@ -25,7 +25,7 @@ def test_the_draft_has_the_pay_in_cents_and_a_code_for_every_ending(desk, prolif
     }
     assert {ending: codes[shared_code(desk.campaign, ending)] for ending in PAY} == {
         "finished": ("COMPLETED", "MANUALLY_REVIEW"),
-        **dict.fromkeys(["no_more_work", "bot_failed", "reported"], ("OTHER", "MANUALLY_REVIEW")),
+        **dict.fromkeys(["no_more_work", "bot_failed", "no_partner", "reported"], ("OTHER", "MANUALLY_REVIEW")),
         **dict.fromkeys(["left_early", "full"], ("OTHER", "REQUEST_RETURN")),
         "failed_test": ("FAILED_ATTENTION_CHECK", "REQUEST_RETURN"),
         "no_consent": ("NO_CONSENT", "REQUEST_RETURN"),

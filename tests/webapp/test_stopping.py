@@ -25,7 +25,7 @@ from tests.webapp.in_process import (
     report_of,
     write,
 )
-from webapp.actions import excluding, work
+from webapp.actions import excluding, work, workers
 from webapp.actions.campaigns import change_settings, set_status
 from webapp.actions.stopping import stop_where_due
 from webapp.models import Job, Participant
@@ -156,11 +156,12 @@ def test_one_idle_person_holds_a_look_up_only_until_their_item_is_labelled_by_an
 
 
 def test_live_chats_stop_when_decided():
-    living_worker()
+    worker = living_worker()
     bots = [{"name": name, "kind": "generic"} for name in ("good", "bad")]
     sizes = {"conversations_per_bot": 50, "conversations_per_participant": 1, "bot_turns": {"min": 1, "max": 1}}
     campaign = open_chats(bots, stop_early=True, **sizes)
     while look(person := newcomer(campaign))["step"] == "write":
+        workers.beat(worker)
         write(person, f"I am {person.pk}.")
         name = (job := Job.objects.get()).bot.name
         answer(job)
@@ -200,3 +201,11 @@ def test_no_look_is_taken_while_every_bot_is_broken():
     campaign.bots.update(failed_chats_in_a_row=5)
     stop_where_due()
     assert reloaded(campaign).looks_taken == 0
+
+
+def test_a_limit_on_labels_is_spent_on_replies_that_get_all_their_votes():
+    campaign = static(["a", "b"], raters=3, items_per_participant=10, stop_early={"labels": 60})
+    stop_where_due()
+    assert sum(run(campaign, good_or_bad).values()) == 60
+    report = report_of(campaign)
+    assert (report["votes_per_reply"], [bot["turns"] for bot in report["bots"]]) == ({"min": 3, "max": 3}, [10, 10])

@@ -13,10 +13,8 @@ from webapp.models import Assignment, Bot, Item, Job, Participant
 from webapp.models.jobs import UNFINISHED
 from webapp.models.labels import TURNS_THEN_WHOLE
 from webapp.queries.state import Obstacle
-from webapp.stages import STAGES, rank_after
+from webapp.stages import STAGES, WINDOW, rank_after
 
-# Drawing from the front of the queue completes replies early; drawing at random within it mixes who rates with whom.
-WINDOW = 100
 Task = Item.Task
 
 
@@ -76,8 +74,9 @@ def _open_after(conversation: int, position: int) -> QuerySet[Item]:
 
 
 def _next_item(participant: Participant) -> Item | None:
+    limit = participant.campaign.affordable_until or rank_after(STAGES)
     for task, bot, stage in _queues(participant):
-        where = participant.pk, bot, rank_after(stage), random.randrange(2**30, 2**31)
+        where = participant.pk, bot, min(rank_after(stage), limit), random.randrange(2**30, 2**31)
         if item := _drawn_pair(*where) if task == Task.COMPARE else _drawn(task, *where):
             return item
     return None

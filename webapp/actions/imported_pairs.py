@@ -1,11 +1,11 @@
 """An import's pairs. They wait on disk until every conversation is stored, since storing one again replaces it."""
 
-import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from evaluation import records
+from evaluation.formats.spool import Spool
 from evaluation.merging import merged_labels
 from evaluation.records import InputError, for_the_rival
 from webapp.actions.storing import store_pairs
@@ -13,7 +13,6 @@ from webapp.actions.writing import writing
 from webapp.models import Campaign, Conversation, Item
 from webapp.queries.records import labels_by_item
 
-AT_ONCE = 400
 EARLIER = "an earlier import"  # in place of a file's name
 
 Key = tuple[str | None, str | None]  # a conversation's bot and id
@@ -30,20 +29,11 @@ class Pair(NamedTuple):
         return f"{self.file}: line {self.line}" if self.line else self.file
 
 
-class Waiting:
-    def __init__(self, spool: IO[bytes]) -> None:
-        self._spool, self.count = spool, 0
-
-    def add(self, conversations: Iterable[records.Conversation], file: str) -> None:
+class Waiting(Spool[Pair]):
+    def add_those_of(self, conversations: Iterable[records.Conversation], file: str) -> None:
         for record in conversations:
             for pair in record.comparisons:
-                pickle.dump(Pair(file, record.line, (record.bare(), pair.rival), pair.labels), self._spool)
-                self.count += 1
-
-    def batches(self) -> Iterator[list[Pair]]:
-        self._spool.seek(0)
-        for start in range(0, self.count, AT_ONCE):
-            yield [pickle.load(self._spool) for _ in range(min(AT_ONCE, self.count - start))]
+                self.add(Pair(file, record.line, (record.bare(), pair.rival), pair.labels))
 
 
 def add_pairs(staging: Campaign, pairs: list[Pair], rows: dict[Key, Conversation]) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tempfile
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -23,13 +22,13 @@ from webapp.actions.imported_pairs import EARLIER, Key, Pair, Waiting, add_pairs
 from webapp.actions.storing import bots_named, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import UNNAMED_BOT
-from webapp.models import Campaign, Conversation, ImportedFile, Item, Score
+from webapp.models import Bot, Campaign, Conversation, ImportedFile, Item, Score
 from webapp.queries.campaigns import visible_to
 from webapp.queries.records import as_records, has_pairs, records_of
 from webapp.release_spec import Manifest
 from webapp.spec import CampaignName, validated
 
-LABELS_IN_A_BATCH = 4000
+LABELS_IN_A_BATCH, PAIRS_IN_A_BATCH = 4000, 400
 # A table has no other way to say that a bot only holds copies of an earlier campaign's replies.
 _RECHECK = re.compile(r"relabelled from [A-Za-z0-9_-]+")
 
@@ -49,8 +48,7 @@ def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) 
         raise ConflictError(f"The campaign {slug} belongs to another researcher.")
     known = _digests(target)
     result = Imported()
-    with building(owner, name=slug, kind=Campaign.Kind.STATIC) as staging, tempfile.TemporaryFile() as spool:
-        pairs = Waiting(spool)
+    with building(owner, name=slug, kind=Campaign.Kind.STATIC) as staging, Waiting() as pairs:
         if target and has_pairs(target):
             _wait_again(target, pairs)
         for stream, name in files:
@@ -62,11 +60,11 @@ def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) 
             if name.lower().endswith(".zip"):
                 _take_manifest(staging, stream, name, is_first=target is None and not _digests(staging))
             for batch in _in_batches(_consistently_rated(read_conversations(stream, name), name), digest, result):
-                pairs.add(batch.values(), name)
+                pairs.add_those_of(batch.values(), name)
                 _stage(staging, target, batch, name)
             with writing():
                 staging.imported_files.create(digest=digest)
-        for waiting in pairs.batches() if result.conversations else ():
+        for waiting in batches(pairs, PAIRS_IN_A_BATCH) if result.conversations else ():
             add_pairs(staging, waiting, _sides_of(staging, target, waiting))
         _mark_rechecks(staging)
         if target is None:
@@ -104,15 +102,17 @@ def _bot_name(name: str | None) -> str:
 
 def _mark_rechecks(staging: Campaign) -> None:
     if ids := [bot.pk for bot in staging.bots.all() if _RECHECK.fullmatch(bot.name)]:
+        pairs = Item.objects.filter(rival__bot__campaign=staging).values_list("conversation__bot", "rival__bot")
+        paired = {bot for pair in pairs.distinct() for bot in pair}
         with writing(staging.pk):
-            staging.bots.filter(pk__in=ids).update(is_recheck=True)
+            staging.bots.filter(pk__in=set(ids) - paired).update(is_recheck=True)
 
 
 def _wait_again(target: Campaign, pairs: Waiting) -> None:
     """Its imported pairs are all stored anew, so none is left pointing at a conversation that gets replaced."""
     compared = Item.objects.filter(rival__bot__campaign=target, rival__imported=True)
     for ids in batches(sorted(set(compared.values_list("conversation", flat=True)))):
-        pairs.add(as_records(Conversation.objects.filter(pk__in=ids), with_extra=False).values(), EARLIER)
+        pairs.add_those_of(as_records(Conversation.objects.filter(pk__in=ids), with_extra=False).values(), EARLIER)
 
 
 def _sides_of(staging: Campaign, target: Campaign | None, pairs: list[Pair]) -> dict[Key, Conversation]:
@@ -225,10 +225,8 @@ def _move(staging: Campaign, target: Campaign, known: set[str]) -> None:
             replaced = twin.conversations.filter(Exists(bot.conversations.filter(name=OuterRef("name"))), imported=True)
             # Handed to the staging campaign, which is deleted later and in batches.
             discard = staging.bots.create(name=hidden_slug())
-            successor = bot.conversations.filter(
-                name=Subquery(Conversation.objects.filter(pk=OuterRef(OuterRef("conversation"))).values("name")[:1])
-            )
-            Score.objects.filter(conversation__in=replaced).update(conversation=Subquery(successor.values("pk")))
+            Score.objects.filter(conversation__in=replaced).update(conversation=_successor("conversation", bot))
+            Conversation.objects.filter(origin__in=replaced).update(origin=_successor("origin", bot))
             Item.objects.filter(conversation__in=replaced).update(bot=discard)
             replaced.update(bot=discard)
             bot.conversations.update(bot=twin)
@@ -238,3 +236,9 @@ def _move(staging: Campaign, target: Campaign, known: set[str]) -> None:
         target.simulated |= staging.simulated
         target.further_questions = sorted({*target.further_questions, *staging.further_questions})
         target.save()
+
+
+def _successor(field: str, bot: Bot) -> Subquery:
+    """That bot's conversation with the same name as the one in a row's field."""
+    name = Subquery(Conversation.objects.filter(pk=OuterRef(OuterRef(field))).values("name")[:1])
+    return Subquery(bot.conversations.filter(name=name).values("pk")[:1])

@@ -15,9 +15,11 @@ from webapp.queries.scores import scorable
 
 
 def appoint(campaign: Campaign, entry: JudgeSpec, trusted: bool = False) -> None:
-    """It takes the place of any other, and is asked about every conversation that has ended."""
+    """It takes the place of any other, and is asked about every conversation, as each ends."""
     before = judge_of(campaign) or Bot(spec={})
     stays = {name for name in ("url", "model") if getattr(entry, name, None) == (before.spec or {}).get(name)}
+    if len(stays) == 2 and entry.model_fields_set <= {"kind", "name", "url", "model", "key"}:  # a new key, say
+        entry = judge_entry((before.spec or {}) | entry.model_dump(include=entry.model_fields_set))
     is_operators = before.by_operator and len(stays) == 2 and not getattr(entry, "key_env", None)
     judge = configured(Bot(by_operator=trusted or is_operators), entry)
     if "url" in stays and "key" not in entry.model_fields_set:  # a key never follows a judge to another address
@@ -25,6 +27,7 @@ def appoint(campaign: Campaign, entry: JudgeSpec, trusted: bool = False) -> None
     with writing(campaign.pk):
         Judge.keep(campaign.pk, judge)
         _drop_jobs(campaign)
+        _judge_as_they_end(campaign, campaign.takes_participants)
     if scorable(campaign).exists():
         order_scores(campaign, [JUDGE])
 
@@ -34,10 +37,16 @@ def dismiss(campaign: Campaign) -> None:
     with writing(campaign.pk):
         Judge.objects.filter(campaign=campaign).delete()
         _drop_jobs(campaign)
-        campaign = reloaded(campaign)
-        if JUDGE in campaign.automatic_metrics:
-            campaign.stored_rules["metrics"] = [name for name in campaign.automatic_metrics if name != JUDGE]
-            campaign.save(update_fields=["stored_rules"])
+        _judge_as_they_end(campaign, False)
+
+
+def _judge_as_they_end(stale: Campaign, wanted: bool) -> None:
+    campaign = reloaded(stale)
+    if (JUDGE in campaign.automatic_metrics) != wanted:
+        campaign.stored_rules["metrics"] = [name for name in campaign.automatic_metrics if name != JUDGE] + [
+            JUDGE
+        ] * wanted
+        campaign.save(update_fields=["stored_rules"])
 
 
 def _drop_jobs(campaign: Campaign) -> None:

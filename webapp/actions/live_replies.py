@@ -1,10 +1,10 @@
 """A bot's side of a live chat."""
 
+from datetime import datetime
 from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from bots import Reply
 from webapp import events, prepared
@@ -34,10 +34,12 @@ def store_reply(job: Job, replies: dict[int, Reply]) -> None:
     if (chat := turn.conversation).worker != job.worker:
         chat.worker = job.worker
         prepared.save(chat, "worker")
-    show(turn, participant, job.bot, replies[turn.pk])
+    show(turn, participant, job.bot, replies[turn.pk], job.created_at)
 
 
-def show(turn: Turn, participant: Participant, stale: Bot, reply: Reply, pasted: bool = False) -> None:
+def show(
+    turn: Turn, participant: Participant, stale: Bot, reply: Reply, asked_at: datetime, pasted: bool = False
+) -> None:
     """Store a reply, have it labelled, and set the time at which it appears."""
     fill(turn, reply, stale, pasted)
     turn.item = prepared.insert(new_item(turn.conversation, turn.position, raters=1))
@@ -47,7 +49,7 @@ def show(turn: Turn, participant: Participant, stale: Bot, reply: Reply, pasted:
     pacing.schedule(turn, stale.campaign)
     [bot] = _locked(stale.pk)  # last, since all of the bot's chats wait for it
     bot.campaign = stale.campaign
-    pacing.note_reply_time(bot, turn.asked_at or timezone.now())
+    pacing.note_reply_time(bot, asked_at)
     bot.failed_chats_in_a_row = 0
     prepared.save(bot, "reply_seconds", "replied_at", "failed_chats_in_a_row")
 

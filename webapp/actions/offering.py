@@ -106,7 +106,7 @@ def offer_answered(campaign: Campaign, context_ids: Collection[str]) -> None:
     turns = list(replies.order_by(F("rests_since").desc(nulls_first=True), "conversation__bot").defer("extra"))
     wanted = [turn for turn in turns if turn.conversation.stage <= (turn.rests_since or STAGES)]
     waiting = {turn.conversation.name for turn in wanted if turn.status == Turn.Status.PENDING}
-    ready = [turn for turn in turns if turn.has_text and turn.conversation.name not in waiting]
+    ready: list[Turn] = [turn for turn in turns if turn.has_text and turn.conversation.name not in waiting]
     if not (new := [turn for turn in ready if turn.item_id is None]):
         return
     if campaign.is_pairwise:

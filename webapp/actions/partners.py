@@ -70,7 +70,8 @@ def reply(responder: Participant, after: int | None, text: str, pasted: bool) ->
         raise RefusedStepError("moved_on" if chat else "chat_ended")
     turn, human = turns[-1], responder.campaign.bots.get(pk=chat.bot_id)
     turn.conversation = chat
-    live_replies.show(turn, with_work().get(pk=chat.participant_id or 0), human, Reply(text), pasted)
+    partner = with_work().get(pk=chat.participant_id or 0)
+    live_replies.show(turn, partner, human, Reply(text), turn.asked_at or timezone.now(), pasted)
     if responder.excluded:
         holds.void_replies_of(responder)
     responder.written += 1

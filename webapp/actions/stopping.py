@@ -15,7 +15,7 @@ from webapp.models import Bot, Campaign, Conversation, Item, Turn
 from webapp.queries.campaigns import listed, reloaded
 from webapp.queries.earlier import reported_bots
 from webapp.queries.owed import prolific_study_of
-from webapp.queries.stopping import bots_at_work, is_look_due, limit_reached
+from webapp.queries.stopping import affordable_until, bots_at_work, is_look_due, limit_reached
 from webapp.queries.study import study_of
 from webapp.stages import STAGES
 
@@ -29,6 +29,9 @@ def stop_where_due() -> None:
                 _close(campaign, limit_reached(reloaded(campaign)))
         elif is_look_due(campaign):
             _take_look(campaign)
+        if (until := affordable_until(campaign)) != campaign.affordable_until:
+            with writing(campaign.pk):
+                Campaign.objects.filter(pk=campaign.pk).update(affordable_until=until)
         if campaign.status == Campaign.Status.CLOSED:  # with no transaction open, since it calls out
             _pause_recruiting(campaign)
 

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from evaluation import records
+from evaluation.records import InputError
 from webapp.keys import key_of
 from webapp.models import Bot, Campaign, Conversation, Item, Label, Turn
 from webapp.queries.records import SCORES_KEY, VERSIONS_KEY
+
+MOST_IMPORTED_BOTS = 500  # a report compares every two
 
 
 def context_keys(messages: Iterable[records.Message]) -> list[int]:
@@ -25,6 +28,10 @@ def bots_named(campaign: Campaign, names: Iterable[str]) -> dict[str, Bot]:
     bots = {bot.name: bot for bot in campaign.bots.all()}
     for name in names:
         if name not in bots:
+            if len(bots) == MOST_IMPORTED_BOTS:
+                raise InputError(
+                    f"A campaign holds at most {MOST_IMPORTED_BOTS} bots. Is the bot column the right one?"
+                )
             bots[name] = campaign.bots.create(name=name)
     return bots
 

@@ -49,6 +49,9 @@ class Campaign(models.Model):
     extra_seconds = models.FloatField(default=0)  # how much longer than a plain reply its usual item takes
     looks_taken = models.PositiveSmallIntegerField(default=0)
     is_sequential = models.BooleanField(default=False)  # some look could have stopped it, whatever its rules are now
+    affordable_until = models.BigIntegerField(
+        null=True
+    )  # the first rank of item that its limits would leave unfinished
     stopped_by = models.CharField(max_length=10, choices=Stop, default=Stop.NONE)
     compared_with = models.ManyToManyField("self", symmetrical=False, related_name="follow_ups")
     second_opinion_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="second_opinions")

@@ -52,16 +52,22 @@ def task_size(campaign: Campaign) -> int:
     return min(campaign.rules.items_per_participant, campaign.size + _most_checks(campaign))
 
 
+def labels_each(campaign: Campaign) -> float:
+    """The usual person's, in a campaign that has no live chats."""
+    return min(campaign.size, campaign.rules.items_per_participant - _most_checks(campaign) / 2)
+
+
 def expected_participants(campaign: Campaign) -> int:
     """How many it takes to fill the campaign."""
     rules = campaign.rules
     if campaign.is_interactive:
         chats = rules.conversations_per_bot * sum(1 + bot.is_human for bot in live_bots(campaign))
         return math.ceil(chats / rules.conversations_per_participant)
-    labels_each = min(campaign.size, rules.items_per_participant - _most_checks(campaign) / 2)
     votes = rules.raters - campaign.spared_at_first * SETTLED_AT_ONCE
     writing = Item.objects.filter(bot__campaign=campaign, task=Item.Task.WRITE).count()
-    return max(math.ceil((campaign.size * votes + writing) / (labels_each or 1)), rules.raters + bool(writing))
+    return max(
+        math.ceil((campaign.size * votes + writing) / (labels_each(campaign) or 1)), rules.raters + bool(writing)
+    )
 
 
 def _seconds(campaign: Campaign, exchanges: float, items: float) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Count, F, Q, QuerySet, Sum
 
 from webapp.models import Assignment, Bot, Campaign, Complaint, Conversation, Failure, Item, Job, Label, Turn
+from webapp.models.campaigns import TYPING_SECONDS
 from webapp.models.jobs import UNFINISHED
 from webapp.models.participants import PAY, Ending, Pay
 from webapp.queries import workers
@@ -68,7 +69,7 @@ def progress_of(campaign: Campaign) -> dict[str, Any]:
             "abandoned": counts[bot.pk]["abandoned"],
             "cut_off": counts[bot.pk]["cut_off"],
             "named_itself": named[bot.pk],
-            "reply_seconds": _spread(bot.reply_seconds),
+            "reply_seconds": _spread(_measured_seconds(bot)),
             "warming_up": any(jobs[bot.pk, Job.Kind.WARM_UP, status] for status in UNFINISHED),
             "measuring_perplexity": any(jobs[bot.pk, Job.Kind.PERPLEXITY, status] for status in UNFINISHED),
             "rests_since": bot.rests_since,
@@ -118,6 +119,10 @@ def _votes_wanted(campaign: Campaign, items: QuerySet[Item]) -> int:
 
 def _counts(rows: Any, *fields: str) -> Counter[Any]:
     return Counter({row[:-1]: row[-1] for row in rows.values_list(*fields).annotate(Count("pk"))})
+
+
+def _measured_seconds(bot: Bot) -> list[float]:
+    return [each for each in bot.reply_seconds or [] if not (bot.is_human and each in TYPING_SECONDS)]
 
 
 def _spread(seconds: list[float] | None) -> dict[str, float] | None:

@@ -22,7 +22,6 @@ from webapp.queries.scores import current_metrics
 
 PAGE_SECONDS = 0.04
 LARGEST_PAGE = 2000
-TOO_LATE = "given after its bot's last look"
 SCORES_KEY, VERSIONS_KEY = "automatic_metrics", "automatic_metric_versions"
 
 # Labels have few distinct answers, so parsing each spelling once is most of an export's or report's speed.
@@ -162,4 +161,4 @@ def _cut_off(record: records.Conversation, last_look: int | None) -> records.Con
 
 
 def _too_late(label: records.Label) -> records.Label:
-    return replace(label, excluded=label.excluded or TOO_LATE)
+    return replace(label, excluded=label.excluded or records.TOO_LATE)

@@ -40,7 +40,8 @@ def scorable(campaign: Campaign) -> QuerySet[Conversation]:
     is_recorded = Q(Exists(turns), ~Exists(turns.exclude(status=Turn.Status.GIVEN)), participant=None)
     has_spoken = Q(~Q(ending=Conversation.Ending.FAILED) | Exists(turns.filter(WAS_GENERATED)))
     found = Conversation.objects.filter((is_recorded & has_spoken) | Exists(turns.filter(status=Turn.Status.GENERATED)))
-    return found.filter(bot__campaign=campaign).exclude(participant__isnull=False, ending=Conversation.Ending.NONE)
+    found = found.filter(bot__campaign=campaign, bot__is_recheck=False)
+    return found.exclude(participant__isnull=False, ending=Conversation.Ending.NONE)
 
 
 def _references(campaign: Campaign) -> dict[str, str]:

@@ -9,7 +9,8 @@ from django.utils import timezone
 from webapp.marketplaces.money import cents_in
 from webapp.models import Assignment, Bot, Campaign, Conversation, Item, Turn
 from webapp.models.participants import PAY, Pay
-from webapp.stages import STAGES, rank_after
+from webapp.queries.instructions import labels_each
+from webapp.stages import STAGES, WINDOW, rank_after
 
 STRAGGLERS = 0.02  # of a look's items may lack a vote, so that one idle person doesn't hold it up
 
@@ -56,10 +57,32 @@ def can_afford_a_newcomer(campaign: Campaign) -> bool:
     return bool(promised + cents_in(campaign.rules.pay) <= cents_in(budget))
 
 
+def _labels_given(campaign: Campaign) -> int:
+    return int(campaign.participants.aggregate(given=Sum("labels", default=0))["given"])
+
+
+def affordable_until(campaign: Campaign) -> int | None:
+    """Near a limit, work is held to the items that can still be finished, or many would end with a vote or two."""
+    rules = campaign.rules
+    limits = [rules.stop_early.labels] if rules.stop_early.labels else []
+    if rules.stop_early.budget:
+        limits.append(int(cents_in(rules.stop_early.budget) // cents_in(rules.pay) * labels_each(campaign)))
+    if not limits or campaign.is_interactive:
+        return None
+    left, bots = min(limits) - _labels_given(campaign), list(campaign.bots.filter(rests_since=None))
+    if left > WINDOW * rules.raters * len(bots):
+        return None
+    items = Item.objects.filter(free_slots__gt=0, void=None).order_by("rank").values_list("rank", "free_slots")
+    for rank, slots in sorted(row for bot in bots for row in items.filter(bot=bot)[: max(1, left)]):
+        if (left := left - slots) <= 0:
+            return rank + 1
+    return None
+
+
 def limit_reached(campaign: Campaign) -> str | None:
     """A budget admits nobody more, and closes the campaign once those who are in have ended or gone idle."""
     limit = campaign.rules.stop_early.labels
-    if limit and campaign.participants.aggregate(given=Sum("labels", default=0))["given"] >= limit:
+    if limit and _labels_given(campaign) >= limit:
         return Campaign.Stop.LABELS
     if can_afford_a_newcomer(campaign):
         return None

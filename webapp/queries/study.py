@@ -6,6 +6,7 @@ import numpy as np
 from django.db.models import Count, Exists, OuterRef, Q
 
 from evaluation import settling
+from evaluation.records import TOO_LATE
 from evaluation.study import BotFacts, Exclusions, Ids, MeasuredPerplexity, Replies, StatedPerplexity, Study, Votes
 from webapp.models import Bot, Campaign, Conversation, Turn
 from webapp.queries.chats import was_written_in
@@ -15,7 +16,6 @@ from webapp.queries.metric_columns import metrics_of
 from webapp.queries.pieces import pieces
 from webapp.queries.preferences import preferences_of
 from webapp.queries.ratings import ratings_of
-from webapp.queries.records import TOO_LATE
 from webapp.queries.repeats import repeated_exclusions
 from webapp.queries.replies import ITEM, STAGE, as_replies, scored, shared_again, turns_and_wholes
 

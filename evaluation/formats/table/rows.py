@@ -7,11 +7,11 @@ from evaluation.formats import limits, values
 from evaluation.formats.faults import LineError, shown
 from evaluation.formats.labels import SSA, check_rival, parse_label, parse_preference, parse_rating
 from evaluation.formats.objects import name_from
+from evaluation.formats.spool import gather
 from evaluation.formats.table import columns, context
 from evaluation.formats.table.assemble import Entry, Place, assemble
 from evaluation.formats.table.cells import TypedCells
 from evaluation.formats.table.columns import Line
-from evaluation.formats.table.gather import gather
 from evaluation.records import Conversation, InputError, Label
 
 _Row = tuple[tuple[Place, Place | None], int, Label | None]  # with its rival's place, if it has one

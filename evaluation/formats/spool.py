@@ -1,9 +1,30 @@
-"""Grouping more records than memory holds."""
+"""Holding more records than memory does. Only what this process has just written is ever unpickled."""
 
 import pickle
 import sqlite3
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import Self
+
+
+class Spool[Record]:
+    """Records that wait in a temporary file, to be read back in order."""
+
+    def __enter__(self) -> Self:
+        self._file, self._count = tempfile.TemporaryFile(), 0
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._file.close()
+
+    def add(self, record: Record) -> None:
+        pickle.dump(record, self._file)
+        self._count += 1
+
+    def __iter__(self) -> Iterator[Record]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._count))
 
 
 def gather[Key, Record](records: Iterable[tuple[Key, Record]]) -> Iterator[tuple[Key, list[Record]]]:
