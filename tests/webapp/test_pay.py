@@ -34,7 +34,7 @@ def test_without_an_api_the_download_says_what_each_ending_is_due(db):
         **dict.fromkeys(["left_early", "full"], "0.84"),
         **dict.fromkeys(["failed_test", "no_consent", "'=1+1"], "0.00"),
     }
-    assert desk.figures("owed", "confirmed", "minimum") == ("14.18", None, "7.50")
+    assert desk.figures("owed", "confirmed", "minimum") == ("16.68", None, "7.50")
     assert unsettled(desk.campaign) is None
 
 

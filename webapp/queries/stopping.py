@@ -65,8 +65,9 @@ def affordable_until(campaign: Campaign) -> int | None:
     """Near a limit, work is held to the items that can still be finished, or many would end with a vote or two."""
     rules = campaign.rules
     limits = [rules.stop_early.labels] if rules.stop_early.labels else []
-    if rules.stop_early.budget:
-        limits.append(int(cents_in(rules.stop_early.budget) // cents_in(rules.pay) * labels_each(campaign)))
+    people = cents_in(rules.stop_early.budget) // (cents_in(rules.pay) or 1)
+    if people >= rules.raters:  # fewer could finish no item anyway
+        limits.append(int(people * labels_each(campaign)))
     if not limits or campaign.is_interactive:
         return None
     left, bots = min(limits) - _labels_given(campaign), list(campaign.bots.filter(rests_since=None))
