@@ -1,5 +1,6 @@
 """All settings. What an operator can change comes from the environment: see docs/operating.md."""
 
+import atexit
 import gc
 import re
 from pathlib import Path
@@ -17,6 +18,7 @@ env = environ.Env()
 
 # At the default, collections over the libraries' many objects take a third of an export's time.
 gc.set_threshold(50_000)
+atexit.register(gc.freeze)  # and the last one, as the process ends, a third of a short command's
 
 HOME = Path(env.str("TURNMARK_HOME", "") or user_data_dir("turnmark")).expanduser().resolve()
 try:

@@ -2,6 +2,8 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.openai_server import Answer
 from tests.running_site import contexts, hosted, recorded
 
@@ -21,6 +23,7 @@ def big_file(site, count):
     return site.write("big.jsonl", chats)
 
 
+@pytest.mark.one_mode  # only on SQLite does one writer hold up the others
 def test_people_label_throughout_a_thirty_megabyte_import_and_its_export(own_site):
     campaign = own_site.start().campaign(conversations=recorded(3000), items_per_participant=3000)
     assert big_file(own_site, 18_000).stat().st_size > 30_000_000
