@@ -1,6 +1,5 @@
 """The texts that a bot chooses among: SKT's knowledge, or BERT-SL's replies."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -65,18 +64,16 @@ def candidates_of(message: Message, place: str) -> list[str]:
 
 
 def read_pool(stream: BinaryIO, name: str, field: str) -> Pool:
-    """A .txt file has a text on each line. Any other is a conversations file."""
-    from evaluation.formats import read_conversations
+    """A .txt file has a text on each line, unless it is plainly a transcript. Any other is a conversations file."""
+    from evaluation.formats import plain, read_conversations, text, transcript
+    from evaluation.formats.faults import in_file
 
-    if not name.lower().endswith(".txt"):
-        return pool_from(texts_in(read_conversations(stream, name), field), field, name)
-    try:
-        lines = list(io.TextIOWrapper(stream, encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        lines = ["\0"]
-    if any("\0" in line for line in lines):
-        raise InputError(f"{name}: it is not UTF-8 text; save it as UTF-8")
-    return pool_from(lines, field, name)
+    lines = None
+    with in_file(name):
+        # Not any "Name: text", which is also how facts are listed.
+        if plain.is_named(name) and not (field == "replies" and transcript.opens_with_a_person(plain.top_of(stream))):
+            lines = list(text.whole_lines(stream))
+    return pool_from(texts_in(read_conversations(stream, name), field) if lines is None else lines, field, name)
 
 
 def pool_of(spec: ModelSpec) -> Pool | None:

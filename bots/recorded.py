@@ -19,14 +19,14 @@ class RecordedBot:
             self.replies = _by_context([dict(message) for message in chat.messages] for chat in spec.replies)
 
     def reply(self, messages: Chat, seed: int = 0) -> Reply:
-        texts = self.replies.get(_context(messages))
+        texts = self.replies.get(context_key(messages))
         if not texts:
             raise BotError("No reply was recorded for this context.", retry=False)
         text = texts[seed % len(texts)]
         return Reply(text, [Candidate(text)], seed)
 
 
-def _context(messages: Chat) -> Context:
+def context_key(messages: Chat) -> Context:
     """System prompts are left out: the one that a reply was made with is seldom in the contexts file."""
     return tuple((message["role"], storable(message["content"])) for message in messages if message["role"] != "system")
 
@@ -34,7 +34,7 @@ def _context(messages: Chat) -> Context:
 def _by_context(chats: Iterable[Chat]) -> dict[Context, list[str]]:
     replies: dict[Context, list[str]] = {}
     for *context, last in chats:
-        replies.setdefault(_context(context), []).append(storable(last["content"]))
+        replies.setdefault(context_key(context), []).append(storable(last["content"]))
     return replies
 
 
@@ -49,10 +49,12 @@ def _from_file(path: Path) -> dict[Context, list[str]]:
 @lru_cache(maxsize=32)
 def _read(path: Path, version: tuple[int, int]) -> dict[Context, list[str]]:
     """`version` is only part of the cache's key, so that an edited file is read again."""
-    from evaluation.formats import read_conversations
+    from evaluation.formats import plain, read_conversations
 
     chats = []
     with path.open("rb") as stream:
+        if plain.is_one_a_line(stream, path.name):
+            raise InputError(f"{path.name}: one reply a line needs contexts to match, so it works only in a campaign")
         for conversation in read_conversations(stream, path.name):
             if not conversation.messages or conversation.messages[-1].role != "assistant":
                 raise InputError(f"{path.name}, line {conversation.line}: should end with the assistant's reply")

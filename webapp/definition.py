@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from bots.pools import Pool, pool_from, read_pool
+from bots.recorded import Context, context_key
 from bots.specs import ModelSpec, RecordedSpec
-from evaluation.formats import parse_conversations, read_conversations
-from evaluation.records import Conversation, InputError, replies_in
+from evaluation.formats import parse_conversations, plain, read_conversations
+from evaluation.formats.faults import LineError, in_file
+from evaluation.records import Conversation, InputError, Message, replies_in
 from webapp import reach
 from webapp.bot_entries import localised, located, with_checkpoints
 from webapp.checks import items_in
@@ -23,6 +25,7 @@ MOST_CONVERSATIONS = 1_000_000
 
 Opener = Callable[[str], tuple[BinaryIO, str]]  # a name in the definition -> the file, and the file's own name
 Rows = list[dict[str, Any]]  # conversations without labels: id, bot and messages
+Check = Callable[[Conversation], str | None]  # gives the fault, if there is one
 
 
 @dataclass(frozen=True)
@@ -74,22 +77,25 @@ def _read_data(spec: CampaignSpec, opener: Opener) -> dict[str, Rows]:
         check = CHECKS.get(purpose, _check_reply)
         room = MOST_CONVERSATIONS - sum(map(len, data.values()))
         if source is not None:
-            with _opened(source, purpose, opener) as (records, place):
-                data[purpose] = _rows(records, check, place, room)
+            answered = None if purpose in CHECKS else data.get("contexts", [])
+            with _opened(source, purpose, opener, answered) as (records, place):
+                data[purpose] = _rows(records, check, place, room, by_bot=purpose == "conversations")
+            if check is _check_chat and not any(replies_in(row["messages"]) for row in data[purpose]):
+                raise InputError(f"{purpose}: there is no assistant reply in it, only greetings")
     checks = {purpose: read_checks(source, purpose, opener) for purpose, source in spec.own_checks().items()}
     return data | checks | dict(_pools(spec, opener))
 
 
 def _pools(spec: CampaignSpec, opener: Opener) -> Iterator[tuple[str, list[Any]]]:
     @cache  # a model's checkpoints all name the same file
-    def in_file(source: str, field: str) -> Pool:
+    def pool_in(source: str, field: str) -> Pool:
         stream, file_name = opener(source)
         with stream:
             return read_pool(stream, file_name, field)
 
     for bot in spec.bots:
         if isinstance(bot, ModelSpec) and (name := bot.pool_field) and (source := getattr(bot, name)) is not None:
-            pool = in_file(source, name) if isinstance(source, str) else pool_from(source, name, f"{bot.name}: {name}")
+            pool = pool_in(source, name) if isinstance(source, str) else pool_from(source, name, f"{bot.name}: {name}")
             yield pool_of(bot.name), list(pool.texts)
 
 
@@ -99,21 +105,42 @@ def read_checks(source: str | list[Any], purpose: str, opener: Opener) -> list[A
 
 
 @contextmanager
-def _opened(source: str | list[Any], purpose: str, opener: Opener) -> Iterator[tuple[Iterable[Conversation], str]]:
-    """A file's or a list's conversations, and the words for a place in them."""
+def _opened(
+    source: str | list[Any], purpose: str, opener: Opener, contexts: Rows | None = None
+) -> Iterator[tuple[Iterable[Conversation], str]]:
+    """A file's or a list's conversations, and the words for a place in them. Give `contexts` if they are replies."""
     if isinstance(source, str):
         stream, name = opener(source)
         with stream:
-            yield read_conversations(stream, name, needs_bot=purpose not in CHECK_FIELDS), f"{name}: line"
+            if contexts is not None and plain.is_one_a_line(stream, name):
+                yield _matched_by_line(stream, name, contexts), f"{name}: line"
+            else:
+                yield read_conversations(stream, name, needs_bot=purpose not in CHECK_FIELDS), f"{name}: line"
     else:
         yield parse_conversations(source, purpose), f"{purpose}: conversation"
 
 
-def _rows(records: Iterable[Conversation], check: Callable[[Conversation], str | None], place: str, room: int) -> Rows:
+def _matched_by_line(stream: BinaryIO, name: str, contexts: Rows) -> Iterator[Conversation]:
+    with in_file(name):
+        if not contexts:
+            raise InputError("replies are matched to contexts by line, so give the campaign its own file of contexts")
+        first: dict[Context, tuple[int, str]] = {}
+        for line, (row, reply) in enumerate(zip(contexts, plain.replies(stream, len(contexts)), strict=True), 1):
+            context = context_of(row["messages"])
+            earlier, its_reply = first.setdefault(context_key(context), (line, reply))
+            if reply != its_reply:  # a recorded bot finds replies by their context, so this one would be lost
+                raise LineError(
+                    line, f"line {earlier} has another reply to the same context; remove one from each file"
+                )
+            messages = [Message(**message) for message in context]  # type: ignore[arg-type]
+            yield Conversation([*messages, Message("assistant", reply)], line=line)
+
+
+def _rows(records: Iterable[Conversation], check: Check, place: str, room: int, by_bot: bool) -> Rows:
+    """Only recorded chats are told apart `by_bot`: a context is every bot's."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for record in records:
-        # Only recorded chats are told apart by their bot: a context is every bot's.
-        bot = (record.bot or UNNAMED_BOT) if check is _check_recorded_chat else ""
+        bot = (record.bot or UNNAMED_BOT) if by_bot else ""
         name = record.id or f"line-{record.line}"
         fault = f"the id {name!r} is used twice" if (bot, name) in rows else check(record)
         if len(rows) == room:
@@ -131,19 +158,19 @@ def context_of(messages: list[dict[str, str]]) -> list[dict[str, str]]:
 
 def _check_context(record: Conversation) -> str | None:
     context = context_of(record.chat())
+    if {message["role"] for message in context} == {"system"}:  # the bots speak first
+        return None
     return None if context and context[-1]["role"] == "user" else "a context must end with a user message"
 
 
-def _check_recorded_chat(record: Conversation) -> str | None:
-    return None if replies_in(record.chat()) else "there is no assistant reply to label"
-
-
-def _check_reference(record: Conversation) -> str | None:
-    return None if replies_in(record.chat()) else "there is no assistant reply to measure perplexity on"
+def _check_chat(record: Conversation) -> str | None:
+    """One with only a greeting is kept, though it has nothing to label or measure."""
+    has_spoken = any(message.role == "assistant" for message in record.messages)
+    return None if has_spoken else "there is no assistant reply in this chat"
 
 
 def _check_reply(record: Conversation) -> str | None:
     return None if record.messages[-1].role == "assistant" else "it must end with the assistant's reply"
 
 
-CHECKS = {"contexts": _check_context, "conversations": _check_recorded_chat, "reference": _check_reference}
+CHECKS = {"contexts": _check_context, "conversations": _check_chat, "reference": _check_chat}

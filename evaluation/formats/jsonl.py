@@ -9,7 +9,7 @@ import orjson
 
 from evaluation.formats import limits, text
 from evaluation.formats.faults import LineError
-from evaluation.formats.objects import as_object, parse_conversation
+from evaluation.formats.objects import as_object, name_from, parse_conversation
 from evaluation.records import Conversation, InputError
 
 _DECODER = json.JSONDecoder()  # not orjson, which refuses half an emoji and rounds long ids
@@ -18,11 +18,16 @@ _PIECE = 1 << 16
 
 
 def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
-    for line, item in _items(_Scanner(text.lines(stream, _PIECE, newline=None))):
+    previous = 0
+    for place, (line, item) in enumerate(_items(_Scanner(text.lines(stream, _PIECE, newline=None)))):
         try:
-            yield parse_conversation(item, line)
+            conversation = parse_conversation(item, line)
         except InputError as error:
             raise LineError(line, error) from None
+        if conversation.id is None and line == previous:  # callers name it by its line, which here is taken
+            conversation.id = name_from([place, conversation.chat()])
+        previous = line
+        yield conversation
 
 
 def write(conversations: Iterable[Conversation], questions: Sequence[str], has_pairs: bool) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from evaluation.formats import limits, values
+from evaluation.formats import dialects, limits, values
 from evaluation.formats.faults import shown
 from evaluation.formats.labels import (
     check_rival,
@@ -27,6 +27,8 @@ def parse_conversation(item: object, line: int) -> Conversation:
     if not isinstance(item, dict):
         raise InputError(f"a conversation must be an object with 'messages', not {shown(item)}")
     fields, extra = _split(item, ("id", "bot", "messages", "ratings", "comparisons"))
+    if "messages" not in fields and (translated := dialects.translated(item)):
+        return parse_conversation(translated, line)
     messages = fields.get("messages")
     if not isinstance(messages, list) or not messages:
         raise InputError("a conversation needs 'messages', a list of one or more objects with 'role' and 'content'")
