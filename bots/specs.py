@@ -1,9 +1,9 @@
 """A bot's settings, as a campaign file, the API and the web form give them."""
 
-import difflib
 import re
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from evaluation.records import InputError, Role, storable
+from evaluation.spelling import did_you_mean, nearest
 
 Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
 FAULTS_SHOWN = 20
@@ -32,6 +33,36 @@ KIND = "turnmark_kind"  # the key of config.json that marks a model which `train
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _words_in_any_case(cls, given: Any) -> Any:
+        return _lowered(given, _words_of(cls))
+
+
+@cache
+def _words_of(model: type[BaseModel]) -> dict[str, set[str]]:
+    """The fields that take fixed words, each with its words."""
+    fields = model.model_fields.items()
+    words = {name: {part for part in _parts_of(field.annotation) if isinstance(part, str)} for name, field in fields}
+    return {name: each for name, each in words.items() if each}
+
+
+def _parts_of(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for part in get_args(annotation):
+        yield from _parts_of(part)
+
+
+def _lowered(given: Any, words: Mapping[str, Iterable[str]]) -> Any:
+    for name in words if isinstance(given, dict) else ():
+        if (
+            isinstance(value := given.get(name), str)
+            and value != (word := value.strip().lower())
+            and word in words[name]
+        ):
+            given = {**dict(given.items()), name: word}
+    return given
 
 
 class PerplexitySpec(Settings):
@@ -256,6 +287,8 @@ class RecordedSpec(NamedSpec):
     ] = Field(description="A conversations file, or a list of conversations. Each ends with its reply.")
 
 
+# The kind picks the model, so it is read before any model's own validators.
+KIND_IN_ANY_CASE = BeforeValidator(lambda entry: _lowered(entry, {"kind": KINDS}))
 BotSpec = Annotated[
     TransformersSpec
     | OpenAISpec
@@ -268,6 +301,7 @@ BotSpec = Annotated[
     | SCSeq2SeqSpec
     | BertSLSpec,
     Field(discriminator="kind"),
+    KIND_IN_ANY_CASE,
 ]
 KINDS: dict[str, type[NamedSpec]] = {
     "transformers": TransformersSpec,
@@ -281,8 +315,6 @@ KINDS: dict[str, type[NamedSpec]] = {
     "sc-seq2seq": SCSeq2SeqSpec,
     "bert-sl": BertSLSpec,
 }
-_SECTIONS: dict[str | int, type[Settings]] = {"safety": SafetySpec, "perplexity": PerplexitySpec}
-_SECTIONS.update(KINDS.items())
 _SHAPES: dict[str | int, str] = {
     "perplexity": "{value: 10.2, per: word}",
     "safety": "{model: NAME, label: toxic}",
@@ -302,32 +334,49 @@ def parse(entry: Mapping[str, Any] | BotSpec) -> BotSpec:
 def describe(error: ValidationError, fields: Iterable[str] = ()) -> str:
     """One line for each fault, naming its field but never its value, which may be a key.
 
-    `fields` are more names to suggest for a misspelt one, for models other than the bots'.
+    `fields` are the names to suggest for a misspelt one, for models other than the bots'. Given as a model's
+    `model_fields`, they bring its sections' names too.
     """
-    faults = error.errors(include_url=False, include_input=False)[:FAULTS_SHOWN]
-    names = [*fields, *(str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing")]
+    faults = error.errors(include_url=False)[:FAULTS_SHOWN]
+    top = fields if isinstance(fields, Mapping) else dict.fromkeys(fields)
     more = [f"and {error.error_count() - FAULTS_SHOWN:,} more"] if error.error_count() > FAULTS_SHOWN else []
-    return "\n".join([*(_line(fault, names) for fault in faults), *more])
+    return "\n".join([*(_line(fault, top) for fault in faults), *more])
 
 
-def _line(fault: ErrorDetails, names: list[str]) -> str:
+def _names_at(place: Sequence[str | int], fields: Mapping[str, Any]) -> list[str]:
+    for part in place:
+        if part in KINDS:
+            fields = KINDS[str(part)].model_fields
+        elif isinstance(part, str) and fields.get(part):
+            models = [each for each in _parts_of(fields[part].annotation) if hasattr(each, "model_fields")]
+            fields = {name: field for model in models for name, field in model.model_fields.items()}
+    # A judge's url is what makes it remote, so with a slip there it passes for a local one.
+    return [*fields, "url"] if tuple(place) == ("judge", "transformers") else list(fields)
+
+
+def _line(fault: ErrorDetails, fields: Mapping[str, Any]) -> str:
     place, context = fault["loc"], fault.get("ctx", {})
     # pydantic puts the chosen branch of a union in the path, though the file has no such level.
-    path = [part for part in place if part not in KINDS and part not in ("<path>", "<list>")]
+    path = [part for part in place if part not in KINDS and part not in ("<path>", "<list>", "[key]")]
     match fault["type"]:
         case "extra_forbidden" | "invalid_key":
             # YAML reads "key:secret", without its space, as one name: show only how a name starts.
             name = re.sub(r"(?s)([^\w-]|-(?=.{12})).*", "...", str(place[-1]))[:30]
-            section = _SECTIONS.get(place[-2]) if len(place) > 1 else None
-            known = list(section.model_fields) if section else names
-            near = difflib.get_close_matches(name.rstrip(".").lower(), known, n=1)
             path = [*(part for part in place[:-1] if part in path), name]
-            cause = f"unknown field; did you mean {near[0]}?" if near else "unknown field"
+            known = [each for each in _names_at(place[:-1], fields) if each != place[-1]]
+            cause = "unknown field" + did_you_mean(str(place[-1]).partition(":")[0], known)
         case "missing":
             cause = "is required"
-        case "union_tag_not_found" | "union_tag_invalid":
-            path.append(context["discriminator"].strip("'"))
-            cause = f"should be one of {context['expected_tags']}" if "expected_tags" in context else "is required"
+        case "union_tag_not_found":
+            given = fault["input"] if isinstance(fault["input"], Mapping) else ()
+            slip = next((name for name in given if nearest(name, ["kind"]) and re.fullmatch(r"\w+", name)), None)
+            path.append(slip or "kind")
+            cause = "unknown field; did you mean kind?" if slip else "is required"
+        case "union_tag_invalid" | "literal_error":
+            path += ["kind"] * ("tag" in context)
+            words = context.get("expected") or f"one of {context['expected_tags']}"
+            slip = context.get("tag", fault["input"])
+            cause = f"should be {words}" + did_you_mean(slip, re.findall(r"'([^']+)'", words))
         case "model_type" | "model_attributes_type" | "dict_type":
             shape = _SHAPES.get(place[-1]) if place else None
             cause = f"should be like {shape}" if shape else "should be a mapping of names to values"

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bots.specs import Settings, Text
 from evaluation.records import Answers, InputError, storable
+from evaluation.spelling import did_you_mean
 
 MAX_TEXT_LENGTH = 2000
 # A label table's own columns, and the report's own scores.
@@ -101,7 +102,18 @@ BETTER = Question(
     options=["left", "tie", "right"],
 )
 
-OwnQuestion = Annotated[Question, BeforeValidator(lambda value: OVERALL if value == "overall" else value)]
+
+def _spelt_out(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lower() != OVERALL.name:
+        raise ValueError(
+            "should be overall, or like {name: fun, text: 'Is it fun?'}" + did_you_mean(value, ["overall"])
+        )
+    return OVERALL
+
+
+OwnQuestion = Annotated[Question, BeforeValidator(_spelt_out)]
 
 
 def check_own(questions: list[Question]) -> list[Question]:
@@ -113,6 +125,7 @@ def check_own(questions: list[Question]) -> list[Question]:
         if question.only_if and not (gate and gate.type == "yes_no" and gate.about == question.about):
             raise ValueError(
                 f"{question.name}: only_if should name an earlier yes/no question about a {question.about}"
+                + ("" if gate else did_you_mean(question.only_if, earlier))
             )
         earlier[question.name] = question
     for about in ("turn", "conversation"):

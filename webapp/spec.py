@@ -14,9 +14,10 @@ from pydantic import (
 )
 
 from bots.scorers.judge.entries import JudgeSpec
-from bots.specs import BotSpec, Settings, Text, describe
+from bots.specs import KIND_IN_ANY_CASE, BotSpec, Settings, Text, describe
 from evaluation.metrics.catalogue import CATALOGUE, JUDGE
 from evaluation.records import InputError, VoteRule
+from evaluation.spelling import did_you_mean
 from webapp.marketplaces.presets import Recruiting
 from webapp.questions import OwnQuestion, check_own
 from webapp.stop_rules import StopEarly, StopRules
@@ -62,7 +63,19 @@ _as_a_word = BeforeValidator(
     lambda value: value if isinstance(value, list) else CHECK_WORDS.get(str(value).lower(), value)
 )
 Checks = Annotated[Literal["default", "none", "own"], _as_a_word, _explained("default, none or own")]
-ChecksOrData = Annotated[Text | list[Any], _as_a_word, _explained("default, none, a file's name, or a list")]
+
+
+def _not_a_slip(value: Any) -> Any:
+    """A file's name has an ending, so a word that is nearly one of ours was meant to be it."""
+    hint = did_you_mean(value, ("default", "none"))
+    if isinstance(value, str) and value not in CHECK_WORDS and value.isalpha() and hint:
+        raise ValueError(f"should be default, none or a file's name{hint}")
+    return value
+
+
+ChecksOrData = Annotated[
+    Text | list[Any], _as_a_word, _explained("default, none, a file's name, or a list"), AfterValidator(_not_a_slip)
+]
 CHECK_FIELDS = ("onboarding", "gold")
 Slugs = Annotated[list[Slug], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])]
 FIXED_RULES = ("questions", "sample", "opponents")
@@ -70,9 +83,9 @@ FIXED_RULES = ("questions", "sample", "opponents")
 
 def _one_of(names: list[str]) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in names:
-            raise ValueError(f"should be one of {', '.join(names)}")
-        return name
+        if name.lower() not in names:
+            raise ValueError(f"should be one of {', '.join(names)}{did_you_mean(name, names)}")
+        return name.lower()
 
     return AfterValidator(check)
 
@@ -191,7 +204,9 @@ class CampaignSpec(Rules, WordingSpec, Comparison):
         "static", description="Fixed contexts, live chats, or two replies or chats side by side."
     )
     bots: list[BotSpec] = Field([], max_length=MOST_BOTS, description="The systems to compare.")
-    judge: JudgeSpec | None = Field(None, description="A model that also answers SSA's questions, on every reply.")
+    judge: Annotated[JudgeSpec, KIND_IN_ANY_CASE] | None = Field(
+        None, description="A model that also answers SSA's questions, on every reply."
+    )
     contexts: Data | None = Field(None, description="Static: each bot answers each of these.")
     conversations: Data | None = Field(None, description="Static, instead of bots and contexts: recorded chats.")
     second_opinion_of: Slug | None = Field(None, description="Instead of conversations: a chat campaign's slug.")

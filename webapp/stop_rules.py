@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from bots.specs import Settings
 from webapp.marketplaces.presets import Amount
 
-ON, OFF = (True, "true", "True", "yes", "on"), (None, False, "false", "False", "no", "off")
+ON, OFF = (True, "true", "yes", "on"), (None, False, "false", "no", "off")
 
 
 class StopRules(Settings):
@@ -24,7 +24,8 @@ class StopRules(Settings):
 
 
 def _spelt_out(value: Any) -> Any:
-    return {} if value in OFF else {"decided": True} if value in ON else value
+    word = value.lower() if isinstance(value, str) else value
+    return {} if word in OFF else {"decided": True} if word in ON else value
 
 
 StopEarly = Annotated[StopRules, BeforeValidator(_spelt_out)]
