@@ -6,7 +6,12 @@ from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from evaluation.formats.faults import in_file
+from evaluation.formats.mapping import AS_IT_IS, Mapping
 from evaluation.formats.objects import parse_conversation
+from evaluation.formats.table.cells import TypedCells
+from evaluation.formats.table.columns import Line
+from evaluation.formats.table.header import HeaderRules
+from evaluation.formats.table.rows import read_table
 from evaluation.records import Conversation, InputError
 
 # Modules are named, not imported, so that pyarrow and openpyxl load only when a file needs them.
@@ -14,11 +19,15 @@ from evaluation.records import Conversation, InputError
 READERS = {
     ".jsonl": "jsonl",
     ".json": "jsonl",
+    ".txt": "plain",
+    ".zip": "dataset",
+}
+# Each has `table_of(stream, rules)`, which gives a label table's rows and how to read their cells.
+TABLES = {
     ".csv": "csv",
     ".tsv": "csv",
     ".xlsx": "xlsx",
     ".parquet": "parquet",
-    ".zip": "dataset",
 }
 # Each is the name of a module with `write(conversations, questions, has_pairs)`.
 MEDIA_TYPES = {
@@ -29,16 +38,29 @@ MEDIA_TYPES = {
 _CHUNK = 1 << 18
 
 
-def read_conversations(stream: BinaryIO, name: str, needs_bot: bool = True) -> Iterator[Conversation]:
+def read_conversations(
+    stream: BinaryIO, name: str, needs_bot: bool = True, mapping: Mapping = AS_IT_IS
+) -> Iterator[Conversation]:
     """Read a seekable file in the format that its name ends with. After an InputError, discard what was yielded.
 
-    `needs_bot` is whether a table must have that column.
+    `needs_bot` is whether a table must have that column, unless the mapping names a bot.
     """
     with in_file(name):
-        module = READERS.get(PurePath(name).suffix.lower())
-        if module is None:
-            raise InputError(f"the file's name must end with one of {', '.join(READERS)}")
-        yield from _at_least_one(import_module(f"{__name__}.{module}").read(stream, needs_bot))
+        if is_table(name):
+            rules = HeaderRules(mapping, needs_bot and mapping.bot is None)
+            yield from _at_least_one(read_table(*table_in(stream, name, rules), rules))
+        elif module := READERS.get(_ending(name)):
+            yield from _at_least_one(import_module(f"{__name__}.{module}").read(stream, needs_bot))
+        else:
+            raise InputError(f"the file's name must end with one of {', '.join(READERS | TABLES)}")
+
+
+def is_table(name: str) -> bool:
+    return _ending(name) in TABLES
+
+
+def table_in(stream: BinaryIO, name: str, rules: HeaderRules) -> tuple[Iterator[Line], TypedCells]:
+    return import_module(f"{__name__}.{TABLES[_ending(name)]}").table_of(stream, rules)
 
 
 def parse_conversations(items: Iterable[Any], name: str) -> Iterator[Conversation]:
@@ -59,6 +81,10 @@ def write_conversations(
     if format not in MEDIA_TYPES:
         raise InputError(f"the format must be one of {', '.join(MEDIA_TYPES)}, not {format!r}")
     return _chunks(import_module(f"{__name__}.{format}").write(conversations, questions, has_pairs))
+
+
+def _ending(name: str) -> str:
+    return PurePath(name).suffix.lower()
 
 
 def _parsed(items: Iterable[Any]) -> Iterator[Conversation]:

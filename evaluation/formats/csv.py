@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
@@ -10,29 +11,30 @@ from typing import BinaryIO
 from evaluation.formats import limits, text
 from evaluation.formats.faults import LineError
 from evaluation.formats.labels import written_rule
+from evaluation.formats.mapping import AS_IT_IS
 from evaluation.formats.table import columns, guard
 from evaluation.formats.table.cells import SheetCells
 from evaluation.formats.table.flatten import Place, flatten
-from evaluation.formats.table.rows import read_table
+from evaluation.formats.table.header import HeaderRules
 from evaluation.records import Conversation
 
 _SEPARATORS = ",;\t|"
+_UNMAPPED = HeaderRules(AS_IT_IS, needs_bot=True)
 _NEEDS_QUOTES = re.compile('[",;\t\r\n]')  # whichever separator a spreadsheet assumes, the cell stays whole
 _BITS: dict[object, str] = {True: "1", False: "0", None: ""}
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS + 1))
 
 
-def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
-    return read_table(*table_of(stream), needs_bot)
-
-
-def table_of(stream: BinaryIO) -> tuple[Iterator[columns.Line], SheetCells]:
+def table_of(stream: BinaryIO, rules: HeaderRules = _UNMAPPED) -> tuple[Iterator[columns.Line], SheetCells]:
     """The file's rows, and how to read their cells."""
     lines = text.lines(stream, limits.RECORD_CHARACTERS + 1, newline="")
     top = list(islice(_short(lines), limits.HEADER_LINES))
-    separator, spaced = _dialect(top)
-    return _rows(chain(top, lines), separator, spaced), SheetCells(decimal_comma=separator == ";")
+    separator, spaced = _dialect(top, rules)
+    rows = _rows(chain(top, lines), separator, spaced)
+    if len(top) > 1 and top[0].startswith('"') and re.match(r'"\d+"', top[1]):
+        rows = _with_row_names(rows)
+    return rows, SheetCells(decimal_comma=separator == ";")
 
 
 def write(conversations: Iterable[Conversation], questions: Sequence[str], has_pairs: bool) -> Iterator[bytes]:
@@ -66,15 +68,25 @@ def _short(lines: Iterator[str]) -> Iterator[str]:
         yield line
 
 
-def _dialect(top: list[str]) -> tuple[str, bool]:
+def _dialect(top: list[str], rules: HeaderRules) -> tuple[str, bool]:
     """The separator that makes a header of one of these lines, and whether spaces follow it there."""
 
-    def likeness(choice: tuple[str, str]) -> int:
+    def likeness(choice: tuple[str, str]) -> tuple[bool, tuple[int, int], int]:
         line, separator = choice
-        return columns.likeness([cell.strip().strip('"') for cell in line.split(separator, limits.COLUMNS)])
+        cells = [cell.strip().strip('"') for cell in line.split(separator, limits.COLUMNS)]
+        # Where no name is known, the separator is the one that gives the most lines the same width.
+        return len(cells) > 1, rules.likeness(cells), widths[separator, line.count(separator)]
 
+    widths = Counter((each, line.count(each)) for line in top for each in _SEPARATORS)
     line, separator = max(((line, each) for line in top or [""] for each in _SEPARATORS), key=likeness)
     return separator, line.count(separator + " ") == line.count(separator)
+
+
+def _with_row_names(rows: Iterator[columns.Line]) -> Iterator[columns.Line]:
+    """R's write.table starts each row with its quoted number, and gives those no cell in the header."""
+    (line, header), *first = islice(rows, 2)
+    is_short = first and len(first[0][1]) == len(header) + 1 and first[0][1][-1] != ""
+    return chain([(line, ["", *header] if is_short else header)], first, rows)
 
 
 def _rows(lines: Iterator[str], separator: str, spaced: bool) -> Iterator[columns.Line]:

@@ -8,13 +8,14 @@ from typing import Any
 
 from evaluation.formats import values
 from evaluation.formats.faults import shown
-from evaluation.records import PAIR_ANSWERS, Answers, InputError, Label, gated, storable
+from evaluation.records import PAIR_ANSWERS, Answers, InputError, Label, Source, gated, storable
 
 SSA = ("sensible", "specific")
 DETAILS = ("source", "seconds", "instructions", "excluded")
 UNNAMED_RULE = "marked in the imported file"
 FURTHER_KEY, SIMULATED_KEY, SHARED_KEY = "further_answers", "simulated_campaign", "shared_copy"  # in a released dataset
 _KNOWN = frozenset(("rater", *SSA, *DETAILS))
+_KEPT_SOURCES: dict[str, Source] = {"simulation": "simulation", "model": "model"}
 _IS_EXCLUDED = values.YES_OR_NO | dict.fromkeys(["", "-", "none", "null", "na", "n/a", "nan"], False)
 
 
@@ -109,8 +110,8 @@ def _parse(item: object) -> Label:
             raise InputError(f"{shown(field)} is given twice")
         given[field] = value
     label = Label(values.name(given.pop("rater", None), "rater"), given)
-    if "source" in given and (source := given.pop("source")) in ("simulation", "model"):
-        label.source = source
+    if "source" in given:
+        label.source = _KEPT_SOURCES.get(str(given.pop("source")).strip().lower(), label.source)
     if SIMULATED_KEY in given and values.yes_or_no(given.pop(SIMULATED_KEY), SIMULATED_KEY) and label.source != "model":
         label.source = "simulation"
     given.pop(SHARED_KEY, None)

@@ -14,9 +14,9 @@ from evaluation.formats.faults import unpacking
 from evaluation.formats.labels import written_rule
 from evaluation.formats.spool import Spool
 from evaluation.formats.table import columns
-from evaluation.formats.table.cells import TypedCells
+from evaluation.formats.table.cells import FrameCells, TypedCells
 from evaluation.formats.table.flatten import Place, Rows, flatten
-from evaluation.formats.table.rows import read_table
+from evaluation.formats.table.header import HeaderRules
 from evaluation.records import Conversation, InputError
 
 _GROUP_LABELS = 10_000
@@ -28,8 +28,11 @@ _PLACE_TYPES = (pa.string(), pa.string(), pa.int32(), pa.string(), pa.string())
 _Group = tuple[list[Any], list[list[Any]]]
 
 
-def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
-    return read_table(enumerate(_rows(stream), 1), TypedCells(), needs_bot)
+def table_of(stream: BinaryIO, rules: HeaderRules) -> tuple[Iterator[columns.Line], TypedCells]:
+    with unpacking("a Parquet file"):
+        file = pq.ParquetFile(stream, pre_buffer=False)
+        is_a_data_frame = not {b"pandas", b"r"}.isdisjoint(file.schema_arrow.metadata or ())
+    return enumerate(_rows(stream, file), 1), FrameCells() if is_a_data_frame else TypedCells()
 
 
 def write(conversations: Iterable[Conversation], questions: Sequence[str], has_pairs: bool) -> Iterator[bytes]:
@@ -48,17 +51,27 @@ def write(conversations: Iterable[Conversation], questions: Sequence[str], has_p
         yield from _file(iter(spool), kinds, has_pairs)
 
 
-def _rows(stream: BinaryIO) -> Iterator[Sequence[object]]:
+def _rows(stream: BinaryIO, file: Any) -> Iterator[Sequence[object]]:
     with unpacking("a Parquet file"):
-        file = pq.ParquetFile(stream, pre_buffer=False)
         if file.metadata.num_rows > limits.ROWS:
             raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
         for group in range(file.num_row_groups):
             _check_unpacked(_stated_bytes(file, group))
         _check_texts_in_lists(stream, file)
-        yield file.schema_arrow.names
-        for group in range(file.num_row_groups):
-            yield from _rows_in(file, group)
+        index = _named_range(file)
+        yield [*file.schema_arrow.names, *index]
+        rows = (row for group in range(file.num_row_groups) for row in _rows_in(file, group))
+        for number, row in enumerate(rows):
+            yield (*row, *(each[number] for each in index.values())) if index else row
+
+
+def _named_range(file: Any) -> dict[str, range]:
+    """pandas stores an index of evenly spaced ids as a note, with no column."""
+    indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    named = [each for each in indexes if isinstance(each, dict) and each["name"]]
+    ranges = {str(each["name"]): range(each["start"], each["stop"], each["step"]) for each in named}
+    names = file.schema_arrow.names
+    return {name: ids for name, ids in ranges.items() if name not in names and len(ids) == file.metadata.num_rows}
 
 
 def _stated_bytes(file: Any, group: int) -> int:
@@ -102,8 +115,8 @@ def _check_unpacked(size: int) -> None:
 
 
 def _cells(field: Any, column: Any) -> list[object]:
-    if pa.types.is_binary(field.type):  # some writers do not mark their text as text
-        column = column.cast(pa.string())
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        column = column.cast(pa.string())  # some writers do not mark their text as text
     cells = column.to_pylist()
     if (field.metadata or {}).items() >= _MIXED.items():
         return [cell and json.loads(cell) for cell in cells]

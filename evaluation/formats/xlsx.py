@@ -1,5 +1,6 @@
 """The label table as an Excel workbook."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -7,22 +8,24 @@ from itertools import islice
 from typing import IO, Any, BinaryIO
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 
 from evaluation.formats import limits
 from evaluation.formats.faults import LineError, shown, unpacking
 from evaluation.formats.table import columns
 from evaluation.formats.table.cells import SheetCells
-from evaluation.formats.table.rows import read_table
-from evaluation.records import Conversation, InputError
+from evaluation.formats.table.header import HeaderRules
+from evaluation.records import InputError
 
 _LAST_ROW = 1_048_576  # Excel's own limit
+_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 
 
-def read(stream: BinaryIO, needs_bot: bool) -> Iterator[Conversation]:
-    return read_table(_lines(stream, needs_bot), SheetCells(), needs_bot)
+def table_of(stream: BinaryIO, rules: HeaderRules) -> tuple[Iterator[columns.Line], SheetCells]:
+    return _lines(stream, rules), SheetCells()
 
 
-def _lines(stream: BinaryIO, needs_bot: bool) -> Iterator[columns.Line]:
+def _lines(stream: BinaryIO, rules: HeaderRules) -> Iterator[columns.Line]:
     with unpacking("an Excel workbook"):
         with zipfile.ZipFile(stream) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
@@ -31,16 +34,18 @@ def _lines(stream: BinaryIO, needs_bot: bool) -> Iterator[columns.Line]:
                 with archive.open(member) as part:
                     _check_tags(part)
         with closing(openpyxl.load_workbook(stream, read_only=True, keep_links=False)) as book:
-            sheet = _label_sheet(book.worksheets, needs_bot)
+            sheet = _label_sheet(book.worksheets, rules)
             results = _results(stream, sheet.title)
-            width = 0
+            merges, width = _Merges(stream, sheet), 0
             for line, row in _rows(sheet):
                 if any(cell.data_type == "f" for cell in row):
                     saved = next(cells for number, cells in results if number == line)
                     row = tuple(map(_result, row, saved))
                 values = [_value(cell, line) for cell in row]
                 width = max(width, len(values))  # a workbook leaves out a row's last empty cells
-                yield line, values + [None] * (width - len(values)) if values else values
+                values += [None] * (width - len(values)) if values else []
+                merges.fill(line, values)
+                yield line, values
 
 
 def _check_tags(part: IO[bytes]) -> None:
@@ -63,19 +68,41 @@ def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
         yield line, row
 
 
-def _label_sheet(sheets: list[Any], needs_bot: bool) -> Any:
-    tables = [
-        sheet
-        for sheet in sheets
-        if any(
-            columns.is_header([cell.value for cell in row], needs_bot)
-            for _, row in islice(_rows(sheet), limits.HEADER_LINES)
-        )
-    ]
+def _label_sheet(sheets: list[Any], rules: HeaderRules) -> Any:
+    def top(sheet: Any) -> Iterator[list[object]]:
+        return ([cell.value for cell in row] for _, row in islice(_rows(sheet), limits.HEADER_LINES))
+
+    tables = [sheet for sheet in sheets if any(not rules.absent(rules.names_in(row)) for row in top(sheet))]
     if len(tables) > 1:
         names = " and ".join(shown(sheet.title) for sheet in tables[:2])
         raise InputError(f"sheets {names} both hold labels; put them on one sheet, or each in a file of its own")
-    return (tables or sheets)[0]
+    return max(tables or sheets, key=lambda sheet: max(map(rules.likeness, top(sheet)), default=(-1, 0)))
+
+
+class _Merges:
+    """A cell merged down over several rows holds its value only in the first. pandas writes an index so."""
+
+    def __init__(self, stream: BinaryIO, sheet: Any) -> None:
+        self.starting: dict[int, dict[int, int]] = {}  # by first line and place, the last line
+        self.open: dict[int, tuple[int, object]] = {}  # by place, the last line and the value
+        # Read-only openpyxl passes over merges, which come after the last row.
+        with zipfile.ZipFile(stream) as archive, archive.open(sheet._worksheet_path) as part:
+            text = b""
+            while chunk := part.read(2**20):
+                text = text[-100:] + chunk
+                for column, first, last in _MERGE.findall(text) if b"mergeCell" in text else ():
+                    place = column_index_from_string(column.decode()) - 1
+                    self.starting.setdefault(int(first), {})[place] = int(last)
+
+    def fill(self, line: int, values: list[object]) -> None:
+        if self.open and any(value is not None for value in values):
+            self.open = {place: merge for place, merge in self.open.items() if line <= merge[0]}
+            for place, (_, value) in self.open.items():
+                if values[place] is None:
+                    values[place] = value
+        for place, last in self.starting.pop(line, {}).items():
+            if place < len(values):
+                self.open[place] = last, values[place]
 
 
 def _results(stream: BinaryIO, title: str) -> Iterator[tuple[int, tuple[Any, ...]]]:

@@ -30,7 +30,7 @@ PUBLIC = {
 WORK = "state labels messages finish skip last-answer comment next report leave withdraw"
 PARTICIPANTS = {f"{API}work/{call}/" for call in WORK.split()}
 RESEARCHERS = {"/", "/new/", "/account/", f"{API}campaigns/", f"{API}tokens/", f"{API}tokens/<int:token>/"}
-RESEARCHERS |= {f"{API}plan/"}
+RESEARCHERS |= {f"{API}plan/", f"{API}import-preview/"}
 CAMPAIGN_PAGES = """
     . progress/ settings/ report/ participants/ data/ bots/<int:bot>/ conversations/ conversations/<int:conversation>/
     participants/<int:participant>/ pay/ release/ wording/
@@ -73,7 +73,11 @@ def calls(kind):
 
 def call(client, method, route, ids):
     path = re.sub(r"<\w+:(\w+)>", lambda name: str(ids[name[1]]), route.replace("^", ""))
-    body = {"files": {"files": ("a.jsonl", "{}")}} if route.endswith(("import/", "-scores/")) else {"json": {}}
+    body = (
+        {"files": {"files": ("a.jsonl", "{}")}}
+        if route.endswith(("import/", "import-preview/", "-scores/"))
+        else {"json": {}}
+    )
     return client.request(method, client.base_url.join(path), **({} if method == "get" else body))
 
 

@@ -1,8 +1,6 @@
 """Loading labelled conversations: all of them, or none."""
 
-import hashlib
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,13 +10,16 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Subquery
 
 from evaluation import records
-from evaluation.formats import dataset, read_conversations
+from evaluation.formats import dataset
 from evaluation.formats.faults import in_file
+from evaluation.formats.labelled import bot_name, read_labelled
 from evaluation.formats.labels import SIMULATED_KEY
+from evaluation.formats.mapping import AS_IT_IS, Mapping
 from evaluation.merging import merged
 from evaluation.records import InputError
 from webapp.actions.hidden import building, hidden_slug, reveal
 from webapp.actions.imported_pairs import EARLIER, Key, Pair, Waiting, add_pairs
+from webapp.actions.reimporting import corrected_files, digest_of, discard_imports
 from webapp.actions.storing import bots_named, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import UNNAMED_BOT
@@ -38,39 +39,42 @@ class Imported:
     conversations: int = 0
     labels: int = 0  # of pairs and whole chats too
     skipped_files: list[str] = field(default_factory=list)  # imported before
+    replaced_files: list[str] = field(default_factory=list)  # imported before, with another mapping
 
 
-def import_files(owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]]) -> Imported:
+def import_files(
+    owner: User, slug: str, files: Iterable[tuple[BinaryIO, str]], mapping: Mapping = AS_IT_IS
+) -> Imported:
     """Add to the owner's campaign of that slug, or make it."""
     validated(CampaignName, {"slug": slug})
     target = visible_to(owner).filter(slug=slug).first()
     if target is None and Campaign.objects.filter(slug=slug).exists():
         raise ConflictError(f"The campaign {slug} belongs to another researcher.")
     known = _digests(target)
-    result = Imported()
+    readings = [(stream, name, digest_of(stream, name, mapping)) for stream, name in files]
+    result = Imported(replaced_files=corrected_files({digest: name for _, name, digest in readings}, known))
+    kept = None if result.replaced_files else target  # the campaign whose imports are added to
     with building(owner, name=slug, kind=Campaign.Kind.STATIC) as staging, Waiting() as pairs:
-        if target and has_pairs(target):
-            _wait_again(target, pairs)
-        for stream, name in files:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-            stream.seek(0)
-            if digest in known | _digests(staging):
+        if kept and has_pairs(kept):
+            _wait_again(kept, pairs)
+        for stream, name, digest in readings:
+            if digest in _digests(kept) | _digests(staging):
                 result.skipped_files.append(name)
                 continue
             if name.lower().endswith(".zip"):
                 _take_manifest(staging, stream, name, is_first=target is None and not _digests(staging))
-            for batch in _in_batches(_consistently_rated(read_conversations(stream, name), name), digest, result):
+            for batch in _in_batches(read_labelled(stream, name, mapping, UNNAMED_BOT), digest, result):
                 pairs.add_those_of(batch.values(), name)
-                _stage(staging, target, batch, name)
+                _stage(staging, kept, batch, name)
             with writing():
                 staging.imported_files.create(digest=digest)
         for waiting in batches(pairs, PAIRS_IN_A_BATCH) if result.conversations else ():
-            add_pairs(staging, waiting, _sides_of(staging, target, waiting))
+            add_pairs(staging, waiting, _sides_of(staging, kept, waiting))
         _mark_rechecks(staging)
         if target is None:
             reveal(staging, slug, Campaign.Status.CLOSED)
         else:
-            _move(staging, target, known)
+            _move(staging, target, known, is_afresh=kept is None)
     return result
 
 
@@ -88,16 +92,12 @@ def _take_manifest(staging: Campaign, stream: BinaryIO, name: str, is_first: boo
     staging.simulated |= manifest.simulated
     staging.stored_rules = staging.stored_rules or manifest.rules.model_dump()
     with writing(staging.pk):
-        rests = {_bot_name(bot.name): bot.rests_since for bot in manifest.bots}
+        rests = {bot_name(bot.name or UNNAMED_BOT): bot.rests_since for bot in manifest.bots}
         bots_named(staging, rests)
         if is_first:
             staging.is_sequential, staging.looks_taken = manifest.is_sequential, manifest.looks_taken
             for bot, look in rests.items():
                 staging.bots.filter(name=bot).update(rests_since=look)
-
-
-def _bot_name(name: str | None) -> str:
-    return unicodedata.normalize("NFC", name or UNNAMED_BOT)  # look-alikes would split a score
 
 
 def _mark_rechecks(staging: Campaign) -> None:
@@ -148,29 +148,12 @@ def _digests(campaign: Campaign | None) -> set[str]:
     return set(campaign.imported_files.values_list("digest", flat=True)) if campaign else set()
 
 
-def _consistently_rated(conversations: Iterable[records.Conversation], name: str) -> Iterator[records.Conversation]:
-    """A slip such as "4x" among a scale's numbers would otherwise turn the whole question into text."""
-    kinds: dict[str, set[str]] = defaultdict(set)
-    for record in conversations:
-        for question, answer in (pair for rating in record.ratings for pair in rating.answers.items()):
-            if not isinstance(answer, str) or records.as_number(answer) is None:
-                kinds[question].add("text" if isinstance(answer, str) else "number")
-            if len(kinds[question]) > 1:
-                raise InputError(f"{name}, line {record.line}: the rating {question!r} has both numbers and text")
-        yield record
-
-
 def _in_batches(
     conversations: Iterable[records.Conversation], digest: str, result: Imported
 ) -> Iterator[dict[Key, records.Conversation]]:
     batch: dict[Key, records.Conversation] = {}
     rows = 0
     for record in conversations:
-        record.bot = _bot_name(record.bot)
-        for pair in record.comparisons:
-            pair.rival.bot = _bot_name(pair.rival.bot)
-            if pair.rival.bot == record.bot:
-                raise InputError(f"{record.bot} is its own rival; a pair needs two different bots")
         record.id = record.id or f"{digest[:8]}-{record.line}"
         if (record.bot, record.id) in batch or rows > LABELS_IN_A_BATCH:
             yield batch
@@ -213,11 +196,14 @@ def _stage(staging: Campaign, target: Campaign | None, batch: dict[Key, records.
         store(staging, list(batch.values()), imported=True)
 
 
-def _move(staging: Campaign, target: Campaign, known: set[str]) -> None:
+def _move(staging: Campaign, target: Campaign, known: set[str], is_afresh: bool) -> None:
     with writing(target.pk):
         if _digests(target) != known or not Campaign.objects.filter(pk=target.pk, purge_at=None).exists():
             raise ConflictError("The campaign changed during the import, so nothing was added. Try again.")
-        for bot in staging.bots.all():
+        bots = list(staging.bots.all())
+        if is_afresh:
+            discard_imports(target, staging)
+        for bot in bots:
             twin = target.bots.filter(name=bot.name).first()
             if twin is None:
                 staging.bots.filter(pk=bot.pk).update(campaign=target)

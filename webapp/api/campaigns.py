@@ -1,6 +1,5 @@
 """Making and running campaigns."""
 
-from dataclasses import asdict
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -11,14 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from bots.specs import Settings, Text
-from evaluation.records import InputError
 from webapp.actions import campaigns, creating, previews
-from webapp.actions.importing import import_files
 from webapp.actions.outcomes import retry_failed
 from webapp.api.base import ResearcherView, parameters_of
 from webapp.api.bots import described_bot
 from webapp.api.parsers import JSONParser, YAMLParser
-from webapp.api.uploads import definition_from, uploaded_files
+from webapp.api.uploads import definition_from
 from webapp.links import participant_link
 from webapp.models import Campaign
 from webapp.queries.campaigns import visible_to
@@ -180,15 +177,3 @@ class RetryView(ResearcherView):
         """Try again whatever the bots failed at."""
         retry_failed(self.campaign())
         return Response(status=204)
-
-
-class ImportView(ResearcherView):
-    parser_classes = [MultiPartParser]
-
-    @extend_schema(request={"multipart/form-data": {"type": "object", "properties": {"files": FILES}}}, responses=dict)
-    def post(self, request: Request, slug: str) -> Response:
-        """Load labelled conversations or label tables, making the campaign if it is new."""
-        files = [(upload.file, upload.name) for _, upload in uploaded_files(request)]
-        if not files:
-            raise InputError("Upload at least one file.")
-        return Response({"slug": slug, **asdict(import_files(self.researcher, slug, files))})

@@ -37,6 +37,13 @@ class TypedCells:
         return float(cell) if isinstance(cell, Decimal) else cell
 
 
+class FrameCells(TypedCells):
+    """Typed cells from R or pandas, which keep the stray spaces of the spreadsheet that they were read from."""
+
+    def name(self, cell: object, column: str) -> object:
+        return cell.strip() if isinstance(cell, str) else super().name(cell, column)
+
+
 class SheetCells(TypedCells):
     """Cells as people and spreadsheets write them, with guards, stray spaces, NA, and numbers as text."""
 

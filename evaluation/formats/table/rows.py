@@ -12,24 +12,25 @@ from evaluation.formats.table import columns, context
 from evaluation.formats.table.assemble import Entry, Place, assemble
 from evaluation.formats.table.cells import TypedCells
 from evaluation.formats.table.columns import Line
+from evaluation.formats.table.header import Header, HeaderRules
 from evaluation.records import Conversation, InputError, Label
 
 _Row = tuple[tuple[Place, Place | None], int, Label | None]  # with its rival's place, if it has one
 _NAMES = ("rater", "instructions", "excluded")
 
 
-def read_table(lines: Iterator[Line], cells: TypedCells, needs_bot: bool) -> Iterator[Conversation]:
-    for (bot, name), entries in gather(_entries(_rows(lines, cells, needs_bot))):
+def read_table(lines: Iterator[Line], cells: TypedCells, rules: HeaderRules) -> Iterator[Conversation]:
+    for (bot, name), entries in gather(_entries(_rows(lines, cells, rules))):
         yield assemble(bot, name, entries)
 
 
-def _rows(lines: Iterator[Line], cells: TypedCells, needs_bot: bool) -> Iterator[_Row]:
-    shape, characters = _Shape(columns.find_header(lines, needs_bot), cells, needs_bot), 0
+def _rows(lines: Iterator[Line], cells: TypedCells, rules: HeaderRules) -> Iterator[_Row]:
+    shape, characters = _Shape(rules.find(lines), cells, rules.needs_bot), 0
     for count, (line, row) in enumerate(lines, 1):
         try:
             if count > limits.ROWS:
                 raise InputError(f"there are more than {limits.ROWS:,} rows; split the file")
-            if not all(map(values.missing, row)) and not shape.is_header(row):
+            if not shape.is_empty(row) and not shape.is_header(row):
                 place, rival, label = shape.parse(row)
                 characters += _size(place, rival)
                 if characters > limits.TABLE_CHARACTERS:
@@ -68,22 +69,34 @@ def _size(*places: Place | None) -> int:
 class _Shape:
     """Which cell of a row holds what."""
 
-    def __init__(self, names: list[str], cells: TypedCells, needs_bot: bool) -> None:
-        self.names = names
+    def __init__(self, header: Header, cells: TypedCells, needs_bot: bool) -> None:
+        self.names = names = header.names
+        self.unmapped = columns.names_in(header.titles)
         self.cells = cells
         self.shortest = 1 + max(map(names.index, columns.required(needs_bot, names)))
         self.rival_columns = [name for name in columns.RIVAL if name in names]
         self.nameless = [place for place, name in enumerate(names) if place and not name]
+        self.unread = {place for place, name in enumerate(names) if name in columns.UNREAD}.difference(self.nameless)
         self.questions = {
             name: columns.question_in(name)
             for name in names
-            if name not in (*columns.PLACE, *columns.RIVAL, *columns.ROW_NAMES, *_NAMES)
+            if name not in (*columns.PLACE, *columns.RIVAL, *columns.UNREAD, *_NAMES)
         }
+
+    def is_empty(self, row: Sequence[object]) -> bool:
+        """R and pandas write an empty row back with its number, and R with NA in its cells."""
+        return all(
+            values.missing(cell) or cell == "NA" or (place in self.unread and str(cell).isdigit())
+            for place, cell in enumerate(row)
+        )
 
     def is_header(self, row: Sequence[object]) -> bool:
         """Files joined end to end repeat their header."""
         place = self.names.index("context")
-        return columns.names_in(row[place : place + 1]) == ["context"] and columns.names_in(row) == self.names
+        return (
+            columns.names_in(row[place : place + 1]) == [self.unmapped[place]]
+            and columns.names_in(row) == self.unmapped
+        )
 
     def parse(self, row: Sequence[object]) -> tuple[Place, Place | None, Label | None]:
         self._check_width(row)

@@ -4,6 +4,7 @@ import json
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -72,6 +73,9 @@ SAVED = {
     "words": CLEAN.replace("r1,1,0", "r1,Yes,FALSE").replace("r2,0", "r2,no"),
     "floats": CLEAN.replace("r1,1,0", "r1,1.0,0.0").replace(",2,", ",2.0,"),
     "R": f'"",{HEADER}\n"1",{ROWS[0]}\n"2",{ROWS[1].replace(",,", ",NA,")}\n',
+    "R's write.table": f'"bot"{HEADER[3:]}\n"1",{ROWS[0]}\n"2",{ROWS[1]}\n'.replace(",", "\t"),
+    "an empty row through R": f'"",{HEADER}\n"1",{ROWS[0]}\n"2","",NA,NA,"","","",NA,NA,NA\n"3",{ROWS[1]}\n',
+    "German Excel": CLEAN.replace("r1,1,0", "r1,WAHR,FALSCH").replace(",", ";").replace("2.5", "2,5"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "joined to itself": CLEAN + "\ufeff" + CLEAN,
 }
@@ -80,6 +84,37 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_gives_the_same_labels_however_it_was_saved(way):
     assert read(SAVED[way]) == EXPECTED
+
+
+FRAMES = {
+    "as it is": lambda frame: frame,
+    "categories": lambda frame: frame.astype("category"),
+    "floats": lambda frame: frame.astype({"turn": float, "sensible": "float32", "specific": float}),
+    "nullable types": lambda frame: frame.convert_dtypes(),
+    "an empty row": lambda frame: frame.reindex([0, 7, 1]),
+    "an index of names": lambda frame: frame.set_index(["bot", "conversation", "rater"]),
+    "stray spaces": lambda frame: frame.assign(bot=["smol ", " smol"]),
+}
+
+
+@pytest.mark.parametrize("way", FRAMES)
+def test_a_data_frame_gives_the_same_labels_in_each_format(way):
+    frame = FRAMES[way](pd.DataFrame(CELLS[1:], columns=CELLS[0]))
+    for ending, save in {"csv": frame.to_csv, "xlsx": frame.to_excel, "parquet": frame.to_parquet}.items():
+        save(file := io.BytesIO())
+        assert read(file.getvalue(), f"labels.{ending}") == EXPECTED, ending
+
+
+def test_ids_that_pandas_stored_as_floats_or_as_a_range_are_kept():
+    cells = {"bot": "b", "context": "Hi", "reply": "Yo", "rater": [7, None], "sensible": 1}
+    frame = pd.DataFrame(cells, pd.RangeIndex(11, 13, name="conversation"))
+    found = read(frame.to_parquet(), "labels.parquet")
+    assert [(each.id, each.all_labels()[0].rater) for each in found] == [("11", "7"), ("12", None)]
+
+
+def test_a_label_s_details_are_read_as_a_spreadsheet_spells_them():
+    (found,) = read(table("b,Hi,Yo,1,Simulation,FAUX", header="bot,context,reply,sensible,source,excluded"))
+    assert found.all_labels() == [Label(None, {"sensible": True}, "simulation")]
 
 
 def test_scattered_rows_make_whole_conversations_in_order_of_first_appearance():
