@@ -20,8 +20,9 @@ def test_a_table_with_other_names_is_mapped_previewed_and_imported(site, page):
     expect(page.locator("#reading dd")).to_have_text(["1", "1", "2", "2"])
     expect(page.locator("#reading tbody tr").first).to_contain_text("Hi<i>Yo</i>007sensible: yes")
     check_accessible(page)
+    page.route("**/report/", lambda route: route.fulfill(body=""))  # slow to draw, and tested elsewhere
     page.get_by_role("button", name="Import", exact=True).click()
-    page.wait_for_url("**/report/", wait_until="commit")
+    page.wait_for_url("**/report/")
     assert [(row["bot"], row["rater"], row["sensible"], row.get("HITId")) for row in campaign.labels()] == [
         ("smol", "007", "1", None),
         ("smol", "w2", "0", None),
