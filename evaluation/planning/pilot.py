@@ -167,7 +167,8 @@ def _crowd_at(total: float, rates: Values, found: dict[str, _Covariance], usual:
         error = max(of_vote * math.sqrt(1 / same.pairs + 1 / other.pairs), math.dist(same.pulls, other.pulls))
         error = (shared("person", error) - shared("person", -error)) / 2 or math.inf
         trust = by_bot_variance**2 / (by_bot_variance**2 + error**2)
-        by_bot_variance = max(0, by_bot_variance + trust * (parts["person"] - parts["rater"] - by_bot_variance))
+        least = by_bot_variance * math.sqrt(1 - trust) / 2  # half of what is still unknown, since it can't be below 0
+        by_bot_variance = max(least, by_bot_variance + trust * (parts["person"] - parts["rater"] - by_bot_variance))
     return Crowd(_spread(parts, by_bot_variance, usual), float(np.median(steps)))
 
 

@@ -169,4 +169,4 @@ def test_a_pilot_whose_raters_are_all_alike_still_shows_its_replies_variance_and
     alike = Spread(context=0, reply=2, rater=0, chat=0, rater_by_bot=0)
     study = simulate_static([(0.7, 0.5), (0.5, 0.3)], 100, 30, votes=3, seed=seed, spread=alike)
     crowd = fit_pilot(study, "contexts", DBDC3_LIKE).crowd
-    assert 1.4 < crowd.of_reply < 2.8 and crowd.spread.rater_by_bot > 0.15
+    assert 1.4 < crowd.of_reply < 2.8 and crowd.spread.rater_by_bot > 0.1

@@ -52,7 +52,7 @@ def test_a_bots_metric_is_the_mean_over_its_conversations_with_a_t_interval():
     oracle = [values.mean(), *stats.ttest_1samp(values, 0).confidence_interval()]
     assert list(report["bots"][1]["metrics"]["good"].values()) == pytest.approx(oracle)
     about = {"scorer": "scorer", "version": "v1", "better": "lower", "is_baseline": False, "conversations": 100}
-    assert report["metrics"]["good"] == about | {"pooled": False, "unscored": 0}
+    assert report["metrics"]["good"] == about | {"pooled": False, "unscored": 0, "model_labelled": False}
 
 
 def test_a_pooled_figure_is_bare_and_an_unscored_bot_is_null():
