@@ -10,10 +10,17 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtr, ndtri
 
+from evaluation.study import Values
+
 LOOKS = 5
 SHAPE = 0.25
 FUTILITY = {2: 0.3, 3: 0.8, 4: 1.3}  # below this |z|, going on would hardly ever show a difference
-_NODES, _WEIGHTS = leggauss(48)
+
+
+@cache
+def _quadrature() -> tuple[Values, Values]:
+    """On first use, since LAPACK then sets 32 MB aside."""
+    return leggauss(48)
 
 
 def _bound(constant: float, look: int) -> float:
@@ -22,13 +29,14 @@ def _bound(constant: float, look: int) -> float:
 
 def false_alarm_chance(constant: float) -> float:
     """By Armitage's recursion on the density of the sum z sqrt(k), among studies that have not stopped."""
+    nodes, weights = _quadrature()
     sums, density, chance = np.zeros(1), np.ones(1), 0.0
     for look in range(1, LOOKS + 1):
         edge = _bound(constant, look) * look**0.5
         chance += float(density @ (ndtr(sums - edge) + ndtr(-sums - edge)))
-        inside = edge * _NODES
+        inside = edge * nodes
         steps = np.exp(-((inside[:, None] - sums) ** 2) / 2) / np.sqrt(2 * np.pi)
-        sums, density = inside, edge * _WEIGHTS * (steps @ density)
+        sums, density = inside, edge * weights * (steps @ density)
     return min(chance, 1)
 
 

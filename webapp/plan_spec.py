@@ -5,8 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from bots.specs import Settings
-from evaluation.planning.brief import Scale
-from evaluation.planning.noise import Protocol
+from evaluation.planning import Protocol, Scale
 from webapp.marketplaces.presets import Amount
 from webapp.spec import MOST_BOTS, Slug
 

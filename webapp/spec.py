@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from bots.scorers.judge.entries import JudgeSpec
-from bots.specs import KIND_IN_ANY_CASE, BotSpec, Settings, Text, describe
+from bots.specs import BotSpec, Settings, Text, describe
 from evaluation.metrics.catalogue import CATALOGUE, JUDGE
 from evaluation.records import InputError, VoteRule
 from evaluation.spelling import did_you_mean
@@ -204,9 +204,7 @@ class CampaignSpec(Rules, WordingSpec, Comparison):
         "static", description="Fixed contexts, live chats, or two replies or chats side by side."
     )
     bots: list[BotSpec] = Field([], max_length=MOST_BOTS, description="The systems to compare.")
-    judge: Annotated[JudgeSpec, KIND_IN_ANY_CASE] | None = Field(
-        None, description="A model that also answers SSA's questions, on every reply."
-    )
+    judge: JudgeSpec | None = Field(None, description="A model that also answers SSA's questions, on every reply.")
     contexts: Data | None = Field(None, description="Static: each bot answers each of these.")
     conversations: Data | None = Field(None, description="Static, instead of bots and contexts: recorded chats.")
     second_opinion_of: Slug | None = Field(None, description="Instead of conversations: a chat campaign's slug.")

@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 from evaluation.intervals import ALPHA
+from evaluation.planning import Protocol, Scale
 from evaluation.planning.model import ONE_VOTE, PAPER, Crowd, Voting
-from evaluation.planning.noise import Protocol
 from evaluation.screening import MOST_CHECKS
 
-Scale = Literal["majority", "mean"]
 SCALES: dict[Scale, Voting] = {"majority": PAPER, "mean": ONE_VOTE}
 
 

@@ -10,12 +10,11 @@ which only more people can average out.
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Literal
 
+from evaluation.planning import Protocol
 from evaluation.planning.model import Crowd, Voting, covariance, moments
 from evaluation.settling import fewest_votes
 
-Protocol = Literal["contexts", "recorded", "chat"]
 NORMAL = NormalDist()
 LENGTH_SPREAD = 0.05  # the variance of a chat's length over its squared mean, as for 7 to 14 turns
 

@@ -13,8 +13,8 @@ from scipy.special import expit
 
 from evaluation import ssa
 from evaluation.design import infer_design
+from evaluation.planning import Protocol
 from evaluation.planning.model import DEGREES, NODES, WEIGHTS, Crowd, coefficients
-from evaluation.planning.noise import Protocol
 from evaluation.records import InputError
 from evaluation.simulation import Spread
 from evaluation.study import UNKNOWN_RATER, Ids, Study, Values

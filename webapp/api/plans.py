@@ -7,7 +7,6 @@ from evaluation.records import InputError
 from webapp.api.base import ResearcherView
 from webapp.plan_spec import PlanSpec
 from webapp.queries.campaigns import visible_to
-from webapp.queries.plans import plan_for
 from webapp.queries.study import study_of
 from webapp.spec import validated
 
@@ -16,6 +15,8 @@ class PlanView(ResearcherView):
     @extend_schema(request=PlanSpec, responses=dict)
     def post(self, request: Request) -> Response:
         """The labels, people, hours and money that each design needs to detect a difference. It stores nothing."""
+        from webapp.queries.plans import plan_for  # its quadratures make LAPACK set 32 MB aside
+
         spec, pilot = validated(PlanSpec, request.data), None
         if spec.pilot and not (pilot := visible_to(self.researcher).filter(slug=spec.pilot).first()):
             raise InputError(f"pilot: you have no campaign called {spec.pilot}.")

@@ -4,7 +4,8 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from evaluation.planning.brief import SCALES, Brief, Pace, Scale
+from evaluation.planning import Scale
+from evaluation.planning.brief import SCALES, Brief, Pace
 from evaluation.planning.model import ONE_VOTE, Crowd, level_of, ssa_of
 from evaluation.planning.pilot import Pilot, fit_pilot
 from evaluation.planning.plan import Plan, build_plan

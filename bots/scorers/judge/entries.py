@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
-from bots.specs import OpenAISpec, TransformersSpec, describe
+from bots.specs import KIND_IN_ANY_CASE, OpenAISpec, TransformersSpec, describe
 from evaluation.records import InputError
 
 
@@ -27,6 +27,7 @@ JudgeSpec = Annotated[
     Annotated[TransformersSpec | OpenAISpec, Field(discriminator="kind")],
     BeforeValidator(_with_kind),
     AfterValidator(_only_answers),
+    KIND_IN_ANY_CASE,
 ]
 _ADAPTER: TypeAdapter[JudgeSpec] = TypeAdapter(JudgeSpec, config=ConfigDict(hide_input_in_errors=True))
 
