@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from bots.pools import Pool, pool_from, read_pool
-from bots.recorded import Context, context_key
 from bots.specs import ModelSpec, RecordedSpec
 from evaluation.formats import parse_conversations, plain, read_conversations
-from evaluation.formats.faults import LineError, in_file
+from evaluation.formats.faults import in_file
 from evaluation.records import Conversation, InputError, Message, replies_in
 from webapp import reach
 from webapp.bot_entries import localised, located, with_checkpoints
@@ -124,15 +123,8 @@ def _matched_by_line(stream: BinaryIO, name: str, contexts: Rows) -> Iterator[Co
     with in_file(name):
         if not contexts:
             raise InputError("replies are matched to contexts by line, so give the campaign its own file of contexts")
-        first: dict[Context, tuple[int, str]] = {}
         for line, (row, reply) in enumerate(zip(contexts, plain.replies(stream, len(contexts)), strict=True), 1):
-            context = context_of(row["messages"])
-            earlier, its_reply = first.setdefault(context_key(context), (line, reply))
-            if reply != its_reply:  # a recorded bot finds replies by their context, so this one would be lost
-                raise LineError(
-                    line, f"line {earlier} has another reply to the same context; remove one from each file"
-                )
-            messages = [Message(**message) for message in context]  # type: ignore[arg-type]
+            messages = [Message(**message) for message in context_of(row["messages"])]  # type: ignore[arg-type]
             yield Conversation([*messages, Message("assistant", reply)], line=line)
 
 

@@ -7,6 +7,7 @@ from io import BytesIO
 
 import pytest
 
+from evaluation.formats.mapping import Mapping
 from evaluation.metrics.catalogue import MODEL_LABELLED
 from evaluation.records import InputError
 from tests.running_site import contexts, new_slug, recorded
@@ -238,3 +239,13 @@ def test_a_rival_may_have_any_name_and_an_import_only_so_many_bots():
     assert report_of(imported("pair.csv", pair))["pairwise"]["labels"] == 1
     with pytest.raises(InputError, match="at most 500 bots"):
         imported("many.csv", "bot,context,reply,sensible\n" + "".join(f"b{n},Q,A,1\n" for n in range(501)))
+
+
+def test_a_corrected_import_does_not_unmask_the_copies_of_what_it_replaces():
+    table = b"bot,context,reply,rater,sensible,note\nold,Context 0.,I am Zelda.,r1,1,x"
+    old = imported("old.csv", table)
+    new = open_campaign("new", bots=[numbered("new", 1)], contexts=contexts(1), compare_with=old.slug)
+    label_with(newcomer(new), lambda _: YES)
+    releases.redact_phrase(old, "zelda")
+    import_files(old.owner, old.slug, [(io.BytesIO(table), "old.csv")], Mapping.parse(ignored=["note"]))
+    assert {row["reply"] for row in rows(released(new), "labels")} == {"new 0", "I am [id]."}

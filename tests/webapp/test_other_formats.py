@@ -39,6 +39,11 @@ def chats():
     return found
 
 
+def test_a_repeated_prompt_keeps_each_of_its_replies():
+    create(BY_LINE, prompts="Tea?\nMilk?\nTea?", ncm="a\nb\nc")
+    assert [chats()["ncm", f"line-{line}"][-1] for line in (1, 2, 3)] == ["a", "b", "c"]
+
+
 def test_replies_are_matched_to_prompts_by_line():
     create(BY_LINE, prompts="Tea?\nMilk?\nSugar?\n", ncm="Please.\r\n\r\nTwo.")
     assert chats() == {
@@ -57,7 +62,7 @@ def test_a_transcript_of_replies_is_matched_by_context():
     ("fields", "replies", "message"),
     [
         (BY_LINE, "a\nb", "^ncm.txt: .* has 2 for 3 contexts"),
-        (BY_LINE, "a\nb\nc", "^ncm.txt, line 3: line 1 has another reply to the same context"),
+        ({"bots": [{"kind": "human"}], "contexts": [GREETING]}, "", "no message for a person to answer"),
         ({"bots": BY_LINE["bots"], "compare_with": ["earlier"]}, "a", "its own file of contexts"),
         ({"conversations": "prompts.txt"}, "", "line 1: there is no assistant reply"),
         ({"conversations": [GREETING]}, "", "only greetings"),

@@ -20,6 +20,7 @@ from evaluation.records import InputError
 from webapp.actions.hidden import building, hidden_slug, reveal
 from webapp.actions.imported_pairs import EARLIER, Key, Pair, Waiting, add_pairs
 from webapp.actions.reimporting import corrected_files, digest_of, discard_imports
+from webapp.actions.releases import hand_down_masks
 from webapp.actions.storing import bots_named, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import UNNAMED_BOT
@@ -74,6 +75,8 @@ def import_files(
         if target is None:
             reveal(staging, slug, Campaign.Status.CLOSED)
         else:
+            if kept is None:
+                hand_down_masks(target)  # its conversations are about to go, and their copies stay
             _move(staging, target, known, is_afresh=kept is None)
     return result
 

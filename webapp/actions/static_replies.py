@@ -1,11 +1,13 @@
 """The bots' replies to a static campaign's contexts."""
 
 import dataclasses
+from collections import Counter
 from typing import Any
 
 from django.db.models import Q
 
 import bots as bot_library
+from bots.recorded import Context, context_key
 from evaluation import records
 from evaluation.records import InputError
 from webapp import prepared
@@ -31,7 +33,7 @@ def order_replies(campaign: Campaign, bots: list[Bot], contexts: Rows) -> None:
     items_each = pairs if campaign.is_pairwise else len(bots) * campaign.items_per_static_reply
     with writing(campaign.pk):
         resize(campaign, items_each * sum(stage != OUTSIDE_SAMPLE for stage in stages.values()))
-    recorded = {bot: _recorded_replies(bot, shuffled) for bot in bots if bot.kind == "recorded"}
+    recorded = {bot: _recorded_replies(bot, contexts) for bot in bots if bot.kind == "recorded"}
     for batch in batches(shuffled, INSTANT_REPLIES_IN_A_JOB):
         with writing(campaign.pk):
             for bot in bots:
@@ -40,12 +42,14 @@ def order_replies(campaign: Campaign, bots: list[Bot], contexts: Rows) -> None:
 
 
 def _recorded_replies(bot: Bot, contexts: Rows) -> dict[str, str]:
-    """Looked up now, so that a missing reply refuses the campaign."""
+    """Looked up now, so that a missing reply refuses the campaign. A repeated context takes its replies in turn."""
     recording = bot_library.load(runnable_entry(bot))
-    replies = {}
+    replies, seen = {}, Counter[Context]()
     for context in contexts:
+        key = context_key(messages := context_of(context["messages"]))
+        seen[key] += 1
         try:
-            replies[context["id"]] = recording.reply(context_of(context["messages"])).text
+            replies[context["id"]] = recording.reply(messages, seed=seen[key] - 1).text
         except bot_library.BotError:
             raise InputError(f"{bot.name}: its replies have none for the context {context['id']!r}") from None
     return replies
@@ -54,6 +58,8 @@ def _recorded_replies(bot: Bot, contexts: Rows) -> dict[str, str]:
 def _add_conversations(bot: Bot, contexts: Rows, recorded: dict[str, str] | None) -> None:
     if bot.is_human:  # nobody is paid to write what nobody will label
         contexts = [context for context in contexts if context["stage"] != OUTSIDE_SAMPLE]
+        if empty := next((each for each in contexts if not context_key(context_of(each["messages"]))), None):
+            raise InputError(f"{bot.name}: the context {empty['id']!r} has no message for a person to answer")
     conversations = [
         records.Conversation([records.Message(**m) for m in context_of(context["messages"])], context["id"], bot.name)  # type: ignore[arg-type]
         for context in contexts
