@@ -247,5 +247,5 @@ def test_a_corrected_import_does_not_unmask_the_copies_of_what_it_replaces():
     new = open_campaign("new", bots=[numbered("new", 1)], contexts=contexts(1), compare_with=old.slug)
     label_with(newcomer(new), lambda _: YES)
     releases.redact_phrase(old, "zelda")
-    import_files(old.owner, old.slug, [(io.BytesIO(table), "old.csv")], Mapping.parse(ignored=["note"]))
+    import_files(old.owner, old.slug, [(BytesIO(table), "old.csv")], Mapping.parse(ignored=["note"]))
     assert {row["reply"] for row in rows(released(new), "labels")} == {"new 0", "I am [id]."}
