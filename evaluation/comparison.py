@@ -1,5 +1,6 @@
 """Every pair of bots on one target, corrected for the number of pairs."""
 
+from collections.abc import Collection
 from itertools import combinations
 from typing import Any
 
@@ -20,18 +21,25 @@ def compare(target: str, means: Means, names: list[str]) -> list[dict[str, Any]]
 
 def rows_of(target: str, results: dict[Pair, Difference], means: Means, names: list[str]) -> list[dict[str, Any]]:
     """Each difference is a minus b, with a listed first."""
-    corrected = iter(holm([p for _, p in results.values() if p is not None]))
     return [
         {
             "a": names[a],
             "b": names[b],
             "target": target,
             "difference": difference,
-            "p": None if p is None else six_digits(next(corrected)),
-            "p_raw": None if p is None else six_digits(p),
+            **tests,
             "paired": bool(means.layout.paired[a, b]),
         }
-        for (a, b), (difference, p) in results.items()
+        for ((a, b), (difference, _)), tests in zip(results.items(), p_columns(results.values()), strict=True)
+    ]
+
+
+def p_columns(results: Collection[Difference]) -> list[dict[str, float | None]]:
+    """Each one's p, corrected for all that have one, and as it was."""
+    corrected = iter(holm([p for _, p in results if p is not None]))
+    return [
+        {"p": None, "p_raw": None} if p is None else {"p": six_digits(next(corrected)), "p_raw": six_digits(p)}
+        for _, p in results
     ]
 
 

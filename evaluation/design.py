@@ -73,8 +73,7 @@ def cluster_replies(
 ) -> tuple[Protocol | None, Layout, Ids]:
     """Static replies cluster by context, chats with several labelled turns by chat, and interactive chats by rater."""
     chat = renumber(conversation)
-    alone = np.bincount(chat)[chat] == 1
-    unit = np.where(alone, len(chat) + renumber(context), chat)
+    unit, alone = units_of(chat, context)
 
     protocol: Protocol | None = None if not len(bot) else "static" if alone.all() else "third-party"
     cluster = unit
@@ -84,6 +83,12 @@ def cluster_replies(
         cluster[row] = np.where(rater == UNKNOWN_RATER, chat[row], len(chat) + renumber(rater))
         rater = np.full_like(rater, UNKNOWN_RATER)  # the clusters are the raters, so don't count them twice
     return protocol, Layout(bots, bot, unit, cluster, row, rater), cluster
+
+
+def units_of(chat: Ids, context: Ids) -> tuple[Ids, NDArray[np.bool_]]:
+    """Each reply's chat or, if it is alone there, its context; and whether it is alone."""
+    alone = np.bincount(chat)[chat] == 1
+    return np.where(alone, len(chat) + renumber(context), chat), alone
 
 
 def join(reply_item: Ids, vote_item: Ids) -> tuple[Ids, Ids]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evaluation import ssa
 from evaluation.comparison import rows_of
-from evaluation.design import Design
+from evaluation.design import Design, units_of
 from evaluation.intervals import rounded
 from evaluation.metrics.catalogue import JUDGE
 from evaluation.powered import Powered
@@ -55,8 +55,7 @@ def _clusters(judged: Judged, design: Design) -> tuple[Ids, NDArray[np.bool_]]:
     """Each judged reply's cluster, and whether it has labels. It joins the labelled ones of its chat or its context."""
     items, groups = design.items, design.layout.clusters
     assert items.turn is not None
-    chat = renumber(judged.conversation)
-    unit = renumber(np.where(np.bincount(chat)[chat] == 1, len(chat) + renumber(judged.context), chat))
+    unit = renumber(units_of(renumber(judged.conversation), judged.context)[0])
     order = np.argsort(items.turn)
     row = order[np.searchsorted(items.turn, judged.turn, sorter=order).clip(max=len(order) - 1)]
     is_labelled, own = items.turn[row] == judged.turn, groups.key[groups.group][row]

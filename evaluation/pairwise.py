@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit, stdtr
 
 from evaluation.bradley_terry import Pairs, groups_of, scores_in
-from evaluation.comparison import holm, six_digits
+from evaluation.comparison import p_columns, six_digits
 from evaluation.intervals import Difference, mean_interval
 from evaluation.study import Ids, Preferences, Study
 from evaluation.variance import Layout, estimate_means, renumber
@@ -72,7 +72,6 @@ def _win_rates(pairs: Pairs, names: list[str]) -> list[dict[str, Any]]:
     order = np.argsort(bots, kind="stable")
     matches = [pairs.of_labels(labels) for labels in np.split(order, np.flatnonzero(np.diff(bots[order])) + 1)]
     results = [_against_half(match) for match in matches]
-    corrected = iter(holm([p for _, p in results if p is not None]))
     return [
         {
             "a": names[match.a[0]],
@@ -80,10 +79,9 @@ def _win_rates(pairs: Pairs, names: list[str]) -> list[dict[str, Any]]:
             "pairs": len(match.a),
             **{name: int((match.outcome == outcome).sum()) for name, outcome in _OUTCOMES.items()},
             "win_rate": rate,
-            "p": None if p is None else six_digits(next(corrected)),
-            "p_raw": None if p is None else six_digits(p),
+            **tests,
         }
-        for match, (rate, p) in zip(matches, results, strict=True)
+        for match, (rate, _), tests in zip(matches, results, p_columns(results), strict=True)
     ]
 
 

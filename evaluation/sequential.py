@@ -10,6 +10,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtr, ndtri
 
+from evaluation.bisection import narrowed
 from evaluation.study import Values
 
 LOOKS = 5
@@ -43,10 +44,7 @@ def false_alarm_chance(constant: float) -> float:
 @cache
 def bound(look: int, alpha: float) -> float:
     """The |z| that shows a difference at that look."""
-    low, high = 0.0, 10.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (middle, high) if false_alarm_chance(middle) > alpha else (low, middle)
+    _, high = narrowed(lambda constant: false_alarm_chance(constant) > alpha, 0, 10)
     return _bound(high, look)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import bdtrc, expit
 
+from evaluation.bisection import narrowed
 from evaluation.study import BotFacts, Ids, Replies, Study, Values, Votes
 
 Rates = Sequence[tuple[float, float]]  # each bot's true sensibleness and specificity
@@ -141,8 +142,4 @@ def mean_vote_rates(sensibleness: float, specificity: float, spread: Spread, vot
 
 
 def _solve(rising: Callable[[float], float], goal: float) -> float:
-    low, high = -50.0, 50.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        low, high = (middle, high) if rising(middle) < goal else (low, middle)
-    return low
+    return narrowed(lambda at: rising(at) < goal, -50, 50)[0]

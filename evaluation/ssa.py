@@ -42,9 +42,9 @@ def score(design: Design, rule: VoteRule = "majority", values_only: bool = False
     answers = specific[design.vote]
     missing = np.isnan(answers)
     asked = not np.isnan(votes.specific).all()
-    scored = asked & _has_specificity(layout, votes.sensible[design.vote], answers)
-
     sensible = votes.sensible[design.vote]
+    scored = asked & _has_specificity(layout, sensible, answers)
+
     if rule == "mean":
         first, second = _mean_votes(design, sensible), _mean_votes(design, _filled_in(layout, sensible, answers))
     else:  # half a vote each way is an abstention

@@ -25,7 +25,7 @@ _kept: list[Prefix] = []  # the oldest is first
 
 def longest(owner: object, tokens: list[int]) -> tuple[Prefix | None, int]:
     """The prefix that shares the longest start with these tokens, and that start's length."""
-    shared = {prefix: _shared_length(prefix.tokens, tokens) for prefix in _kept if prefix.owner() is owner}
+    shared = {prefix: shared_length(prefix.tokens, tokens) for prefix in _kept if prefix.owner() is owner}
     return max(shared.items(), key=lambda pair: pair[1], default=(None, 0))
 
 
@@ -54,6 +54,6 @@ def _replaces(new: Prefix, old: Prefix) -> bool:
     return alike and new.tokens[: old.prompt_length] == old.tokens[: old.prompt_length]
 
 
-def _shared_length(one: list[int], other: list[int]) -> int:
+def shared_length(one: list[int], other: list[int]) -> int:
     differences = (at for at, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
     return next(differences, min(len(one), len(other)))

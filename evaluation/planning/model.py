@@ -4,7 +4,6 @@ A vote is one of three answers: not sensible, only sensible, or specific too. Th
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss, hermevander
 from scipy.special import expit, factorial
 
+from evaluation.bisection import narrowed
 from evaluation.settling import votes_wanted
 from evaluation.simulation import Spread
 from evaluation.ssa import majority
@@ -71,16 +71,9 @@ def covariance(products: Values, correlation: float) -> float:
     return float(products @ correlation**DEGREES)
 
 
-def _solve(rising: Callable[[float], float], goal: float, low: float, high: float) -> float:
-    for _ in range(30):
-        middle = (low + high) / 2
-        low, high = (middle, high) if rising(middle) < goal else (low, middle)
-    return (low + high) / 2
-
-
 def level_of(ssa: float, crowd: Crowd, voting: Voting) -> float:
     """The intercept of a bot with this expected SSA. It is the bot itself, whichever way its votes are counted."""
-    return _solve(lambda level: ssa_of(level, crowd, voting), ssa, -60, 60)
+    return sum(narrowed(lambda level: ssa_of(level, crowd, voting) < ssa, -60, 60, steps=30)) / 2
 
 
 def ssa_of(level: float, crowd: Crowd, voting: Voting) -> float:

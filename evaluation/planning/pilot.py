@@ -195,9 +195,7 @@ def _spread(parts: dict[str, float], by_bot: float, usual: Spread) -> Spread:
     of_turn = usual.context**2 + usual.reply**2
     reply = parts.get("reply", chat + of_turn)
     context = min(reply, parts.get("context", max(0, reply - chat) * usual.context**2 / of_turn))
-    chat, person = (
-        min(chat, reply - context),
-        max(by_bot, person),
-    )  # raters who seem alike must not make any pool enough
+    chat = min(chat, reply - context)
+    person = max(by_bot, person)  # raters who seem alike must not make any pool enough
     variances = context, reply - context - chat, person - by_bot, chat, by_bot
     return Spread(*(math.sqrt(max(0, variance)) for variance in variances))

@@ -47,8 +47,8 @@ def _undo_stop(stale: Campaign) -> None:
     campaign = Campaign.objects.filter(pk=stale.pk).exclude(stopped_by="").first()
     if campaign is None:
         return
-    if campaign.bots.filter(rests_since=campaign.looks_taken).exists() and campaign.stopped_by in BY_A_LOOK:
-        campaign.bots.filter(rests_since=campaign.looks_taken).update(rests_since=None)
+    rested = campaign.bots.filter(rests_since=campaign.looks_taken)
+    if campaign.stopped_by in BY_A_LOOK and rested.update(rests_since=None):
         campaign.looks_taken -= 1
     campaign.stopped_by = stale.stopped_by = Campaign.Stop.NONE
     campaign.save(update_fields=["looks_taken", "stopped_by"])

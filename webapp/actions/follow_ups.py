@@ -13,6 +13,7 @@ from webapp.actions.writing import batches
 from webapp.definition import Rows
 from webapp.keys import key_of
 from webapp.models import Campaign, Conversation, Turn
+from webapp.models.campaigns import RECHECK_PREFIX
 from webapp.queries.campaigns import visible_to
 from webapp.queries.chats import messages_of
 from webapp.queries.earlier import check_comparable, context_keys_of
@@ -70,23 +71,25 @@ def compare_with(campaign: Campaign, earlier: list[Campaign]) -> None:
 
 def _offer_recheck(campaign: Campaign, earlier: Campaign) -> None:
     """They go in the queues of the campaign's own bots, so that the whole crowd meets them and can't tell."""
-    name = f"relabelled from {earlier.slug}"
+    name = RECHECK_PREFIX + earlier.slug
     if campaign.bots.filter(name=name).exists() or not (sample := _sample(campaign, earlier)):
         return
     queues = cycle(campaign.bots.filter(is_recheck=False).values_list("pk", flat=True))
     campaign.bots.create(name=name, is_recheck=True)
+    stages = stages_of(sample)
     copies = [
         records.Conversation(
             [records.Message(role, text) for at, _, role, text in messages_of(origin) if at <= position],  # type: ignore[arg-type]
             copy_name,
             name,
+            stage=stages[copy_name],
         )
         for copy_name, (origin, position) in sample.items()
     ]
-    rows, stages = store(campaign, copies), stages_of(sample)
+    rows = store(campaign, copies)
     for row in rows:
-        row.origin_id, row.stage = sample[row.name][0], stages[row.name]
-    Conversation.objects.bulk_update(rows, ["origin", "stage"])
+        row.origin_id = sample[row.name][0]
+    Conversation.objects.bulk_update(rows, ["origin"])
     for row, queue in zip(rows, queues, strict=False):
         offer([(row, sample[row.name][1])], campaign.rules.raters, campaign.spared_at_first, bot_id=queue)
     resize(campaign, len(rows))

@@ -25,6 +25,7 @@ from webapp.actions.storing import bots_named, store
 from webapp.actions.writing import ConflictError, batches, writing
 from webapp.definition import UNNAMED_BOT
 from webapp.models import Bot, Campaign, Conversation, ImportedFile, Item, Score
+from webapp.models.campaigns import RECHECK_PREFIX
 from webapp.queries.campaigns import visible_to
 from webapp.queries.records import as_records, has_pairs, records_of
 from webapp.release_spec import Manifest
@@ -32,7 +33,7 @@ from webapp.spec import CampaignName, validated
 
 LABELS_IN_A_BATCH, PAIRS_IN_A_BATCH = 4000, 400
 # A table has no other way to say that a bot only holds copies of an earlier campaign's replies.
-_RECHECK = re.compile(r"relabelled from [A-Za-z0-9_-]+")
+_RECHECK = re.compile(RECHECK_PREFIX + r"[A-Za-z0-9_-]+")
 
 
 @dataclass

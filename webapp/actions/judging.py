@@ -43,9 +43,8 @@ def dismiss(campaign: Campaign) -> None:
 def _judge_as_they_end(stale: Campaign, wanted: bool) -> None:
     campaign = reloaded(stale)
     if (JUDGE in campaign.automatic_metrics) != wanted:
-        campaign.stored_rules["metrics"] = [name for name in campaign.automatic_metrics if name != JUDGE] + [
-            JUDGE
-        ] * wanted
+        others = [name for name in campaign.automatic_metrics if name != JUDGE]
+        campaign.stored_rules["metrics"] = [*others, JUDGE] if wanted else others
         campaign.save(update_fields=["stored_rules"])
 
 

@@ -38,13 +38,6 @@ def _link(conversations: Iterable[Conversation], holder: str) -> None:
     turns.update(item=Subquery(item.values("pk")[:1]))
 
 
-def place_in_stages(rows: list[Conversation], stages: list[int]) -> None:
-    for row, stage in zip(rows, stages, strict=True):
-        row.stage = stage
-    for stage in set(stages):
-        Conversation.objects.filter(pk__in=[row.pk for row in rows if row.stage == stage]).update(stage=stage)
-
-
 def resize(campaign: Campaign, more: int) -> None:
     campaign.size += more
     Campaign.objects.filter(pk=campaign.pk).update(size=F("size") + more)
@@ -123,7 +116,9 @@ def _offer_replies(campaign: Campaign, turns: list[Turn]) -> None:
         # A person's words go, with their labels, if they withdraw. A bot's labels must not go with them.
         key = None if row.responder_id else (row.name, turn.text)
         if turn.item_id is None:
-            shared += not replies.add(row, [turn.position], key) and row.same_as_id is not None
+            needs_its_own = replies.add(row, [turn.position], key)
+            if not needs_its_own and row.same_as_id is not None:
+                shared += 1
         elif key and row.same_as_id is None:
             replies.know(row, key)
     replies.store()

@@ -5,7 +5,7 @@ from collections import defaultdict
 from evaluation import records
 from evaluation.records import replies_in
 from webapp.actions import pairs
-from webapp.actions.offering import Offer, place_in_stages, resize
+from webapp.actions.offering import Offer, resize
 from webapp.actions.scoring import order_as_they_end
 from webapp.actions.storing import context_keys, store
 from webapp.actions.writing import batches, writing
@@ -35,11 +35,15 @@ def _stored(
     campaign: Campaign, chats: Rows, stages: dict[str, dict[str, int]]
 ) -> dict[Conversation, records.Conversation]:
     conversations = [
-        records.Conversation([records.Message(**message) for message in chat["messages"]], chat["id"], chat["bot"])
+        records.Conversation(
+            [records.Message(**message) for message in chat["messages"]],
+            chat["id"],
+            chat["bot"],
+            stage=stages[chat["bot"]][chat["id"]],
+        )
         for chat in chats
     ]
     rows = store(campaign, conversations)
-    place_in_stages(rows, [stages[chat["bot"]][chat["id"]] for chat in chats])
     if "origin" in chats[0]:
         for row, chat in zip(rows, chats, strict=True):
             row.origin_id = chat["origin"]
@@ -51,8 +55,8 @@ def _stored(
 
 def _add(offer: Offer, row: Conversation, record: records.Conversation) -> int:
     """A copy goes if its writer withdraws, so it shares no labels. Positions differ if only one has a system prompt."""
-    key = None if row.origin_id else (context_keys(record.messages)[-1], *replies_in(record.chat()))
-    return offer.add(row, replies_in(record.chat()), key)
+    replies = replies_in(record.chat())
+    return offer.add(row, replies, None if row.origin_id else (context_keys(record.messages)[-1], *replies))
 
 
 def _flag_named(campaign: Campaign, conversation_ids: list[int]) -> None:

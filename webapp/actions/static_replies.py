@@ -11,7 +11,7 @@ from bots.recorded import Context, context_key
 from evaluation import records
 from evaluation.records import InputError
 from webapp import prepared
-from webapp.actions.offering import new_item, offer_answered, place_in_stages, resize
+from webapp.actions.offering import new_item, offer_answered, resize
 from webapp.actions.pairs import matches
 from webapp.actions.storing import context_keys, store
 from webapp.actions.writing import batches, writing
@@ -61,11 +61,15 @@ def _add_conversations(bot: Bot, contexts: Rows, recorded: dict[str, str] | None
         if empty := next((each for each in contexts if not context_key(context_of(each["messages"]))), None):
             raise InputError(f"{bot.name}: the context {empty['id']!r} has no message for a person to answer")
     conversations = [
-        records.Conversation([records.Message(**m) for m in context_of(context["messages"])], context["id"], bot.name)  # type: ignore[arg-type]
+        records.Conversation(
+            [records.Message(**message) for message in context_of(context["messages"])],  # type: ignore[arg-type]
+            context["id"],
+            bot.name,
+            stage=context["stage"],
+        )
         for context in contexts
     ]
     rows = store(bot.campaign, conversations)
-    place_in_stages(rows, [context["stage"] for context in contexts])
     turns = Turn.objects.bulk_create(
         Turn(
             conversation=row,

@@ -65,8 +65,7 @@ def _take_look(campaign: Campaign) -> None:
         current = reloaded(campaign)
         if (current.looks_taken, current.rules) != (look - 1, rules):
             return
-        is_sequential = current.is_sequential or rules.stop_early.decided
-        Campaign.objects.filter(pk=campaign.pk).update(looks_taken=look, is_sequential=is_sequential)
+        Campaign.objects.filter(pk=campaign.pk).update(looks_taken=look, is_sequential=current.needs_sequential_bounds)
         _rest(current, [at_work[at] for at in resting], [bot for at, bot in at_work.items() if at not in resting], look)
         if resting == set(at_work):
             _close(campaign, reason)

@@ -89,7 +89,7 @@ def _row(record: records.Conversation, bot: Bot, imported: bool) -> Conversation
     extra = _kept(record.extra)
     ending = extra.pop("ending") if extra.get("ending") in Conversation.Ending.values else Conversation.Ending.NONE
     row = Conversation(bot_id=bot.pk, name=str(record.id), ending=ending, imported=imported, extra=extra or None)
-    if imported and record.stage is not None:
+    if record.stage is not None:
         row.stage = record.stage
     return row
 

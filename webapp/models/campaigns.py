@@ -15,6 +15,7 @@ from webapp.spec import Rules, usual_metrics
 
 LOCAL_KINDS = [kind for kind, spec in KINDS.items() if issubclass(spec, ModelSpec)]
 TYPING_SECONDS = [5, 8, 12]  # a human bot's reply times, until its own are known
+RECHECK_PREFIX = "relabelled from "  # starts a recheck's name, by which an import knows it
 INSTANT_REPLIES_AT_ONCE = 64  # for bots that have no such setting
 
 
@@ -49,9 +50,7 @@ class Campaign(models.Model):
     extra_seconds = models.FloatField(default=0)  # how much longer than a plain reply its usual item takes
     looks_taken = models.PositiveSmallIntegerField(default=0)
     is_sequential = models.BooleanField(default=False)  # some look could have stopped it, whatever its rules are now
-    affordable_until = models.BigIntegerField(
-        null=True
-    )  # the first rank of item that its limits would leave unfinished
+    affordable_until = models.BigIntegerField(null=True)  # the first rank that its limits would leave unfinished
     stopped_by = models.CharField(max_length=10, choices=Stop, default=Stop.NONE)
     compared_with = models.ManyToManyField("self", symmetrical=False, related_name="follow_ups")
     second_opinion_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="second_opinions")
@@ -80,6 +79,10 @@ class Campaign(models.Model):
     @property
     def has_looks(self) -> bool:
         return self.rules.stop_early.needs_looks or self.is_sequential
+
+    @property
+    def needs_sequential_bounds(self) -> bool:
+        return self.is_sequential or self.rules.stop_early.decided
 
     @property
     def is_preview(self) -> bool:

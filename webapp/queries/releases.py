@@ -60,13 +60,12 @@ def _set_up(campaign: Campaign, versions: set[str | None]) -> dict[str, Any]:
     rules = campaign.rules.model_dump(include={*scoring, *_PUBLIC_RULES[kind]})
     if campaign.takes_participants:
         rules["stop_early"] = campaign.rules.stop_early.model_dump(exclude={"budget"})
-    is_sequential = campaign.is_sequential or campaign.rules.stop_early.decided
     wordings = campaign.wordings.order_by("pk") if campaign.takes_participants else ()
     return {
         "kind": kind,
         "rules": rules | ({"scorers": each_text(rules["scorers"], without_place)} if "scorers" in rules else {}),
         "bots": [_settings(bot) for bot in campaign.bots.all()],
-        "progress": {"is_sequential": is_sequential, "looks_taken": campaign.looks_taken},
+        "progress": {"is_sequential": campaign.needs_sequential_bounds, "looks_taken": campaign.looks_taken},
         "stopped_by": campaign.stopped_by and Campaign.Stop(campaign.stopped_by).label,
         "earlier": len(earlier_campaigns(campaign)),
         "is_second_opinion": campaign.second_opinion_of_id is not None,

@@ -86,8 +86,7 @@ def _read(campaign: Campaign, earlier: list[Campaign]) -> Study:
 
 def _facts(bot: Bot, reported_in: Campaign, counts: Counter[str]) -> BotFacts:
     campaign = bot.campaign
-    is_looked_at = campaign.is_sequential or campaign.rules.stop_early.decided
-    look = (bot.rests_since or max(campaign.looks_taken, 1)) if is_looked_at else None
+    look = (bot.rests_since or max(campaign.looks_taken, 1)) if campaign.needs_sequential_bounds else None
     rests = bot.rests_since is not None and campaign == reported_in
     return BotFacts(bot.name, perplexity_of(bot), **counts, look=look, rests=rests)
 

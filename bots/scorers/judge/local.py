@@ -1,7 +1,6 @@
 """A judge that runs here. Its answer is the chance that it begins with yes rather than no, so it writes nothing."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import torch
@@ -10,6 +9,7 @@ from bots import processor
 from bots.engine.failures import explained
 from bots.engine.fitting import fit
 from bots.engine.model import ReplyModel
+from bots.engine.prefixes import shared_length
 from bots.interface import BotError
 from bots.local import model_of
 from bots.scorers.judge.answers import chats_in, gated, scored, version_of
@@ -54,7 +54,8 @@ class Reader:
         self._reach = path.reach if path and model.has_sound_cache and not model.seq2seq else 0
         self._read: list[int] = []
         self._cache: Any = None
-        self._opening = _shared(self._prompt([], SENSIBLE), self._prompt(SAMPLE_CHAT, SENSIBLE))
+        bare = self._prompt([], SENSIBLE)
+        self._opening = bare[: shared_length(bare, self._prompt(SAMPLE_CHAT, SENSIBLE))]
 
     def start_again(self) -> None:
         """With the opening read alone, not even rounding depends on which dialogue came before."""
@@ -75,7 +76,7 @@ class Reader:
     @torch.inference_mode()
     def _next_token(self, prompt: list[int]) -> torch.Tensor:
         model, remembers = self._model, len(prompt) < self._reach
-        kept = len(_shared(self._read, prompt[:-1])) if remembers else 0
+        kept = shared_length(self._read, prompt[:-1]) if remembers else 0
         with processor.turn():
             start, encoded = model.begin(prompt)
             if kept and (excess := self._cache.get_seq_length() - kept):
@@ -84,7 +85,3 @@ class Reader:
             logprobs, self._cache = model.forward(ids, encoded, self._cache if kept else None, remember=remembers)
         self._read = prompt if remembers else []
         return logprobs[0, -1]
-
-
-def _shared(first: list[int], second: list[int]) -> list[int]:
-    return [one for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))]
